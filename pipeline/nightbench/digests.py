@@ -1,0 +1,22 @@
+"""Names for content, the same on every machine and in every process."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+
+def digest(*parts: object) -> str:
+    """128 bits, in hex, that stand for JSON-like values."""
+    return sha256(json.dumps(parts, sort_keys=True).encode())[:32]
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """Changes with this package's source, so that cheap derived files are never stale."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return digest([sha256(file.read_bytes()) for file in files])

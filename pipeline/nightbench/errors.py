@@ -1,0 +1,32 @@
+"""Failures that a user can act on. Each message names the place, the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NightbenchError(Exception):
+    exit_status = 1
+
+
+class InputError(NightbenchError):
+    """A suite, a data file or an option must be corrected."""
+
+    exit_status = 2
+
+
+class ModelError(NightbenchError):
+    """One model cannot be evaluated; the others in the run go on."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The remedy for a name that is not among `known`."""
+    names = {name.casefold(): name for name in known}
+    if nearest := get_close_matches(word.casefold(), names, n=1):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    return f"Use one of: {', '.join(names.values())}."
+
+
+def describe(error: BaseException) -> str:
+    """One line about any exception, fit for a table cell."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, NightbenchError) else f"{type(error).__name__}: {text}"

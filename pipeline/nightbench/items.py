@@ -1,0 +1,53 @@
+"""One question of a benchmark, as every stage before scoring sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Literal
+
+LETTERS = ascii_uppercase
+ALL = "all"
+
+Split = Literal["train", "test"]
+
+
+@dataclass(frozen=True)
+class Item:
+    """Give `answers` for a written answer, or `choices` and `correct`, or only a text to score."""
+
+    input: str
+    answers: Sequence[str] = ()
+    choices: Sequence[str] = ()
+    correct: Sequence[int] = ()  # Indices into `choices`, the best first.
+    instance_id: str | None = None  # None: named by its content.
+    subset: str = ALL
+    split: Split = "test"
+    cluster: str | None = None  # Items that share one are not independent.
+    question: str | None = None  # The input without a template's wording.
+    place: str = ""  # File and line, for messages.
+    given_answer: str = ""  # As typed, for messages.
+    defect: str | None = None  # Why the row could not be read.
+
+    @property
+    def gold_answers(self) -> list[str]:
+        return [*self.answers] or [self.choices[index] for index in self.correct]
+
+    @property
+    def bare_input(self) -> str:
+        return self.input if self.question is None else self.question
+
+    @property
+    def stem(self) -> str:
+        return _plain(self.bare_input)
+
+    def repeats(self, other: "Item") -> bool:
+        """Whether solving `other` gives this item away, whatever its id or order of options."""
+        if self.stem != other.stem:
+            return False
+        # "Which of these is true?" is another question when it has other options.
+        mine, theirs = set(map(_plain, self.choices)), set(map(_plain, other.choices))
+        return not mine or bool(mine & theirs)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,235 @@
+"""The suite file: what may be written in it, and reading it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from nightbench.errors import InputError, suggest
+
+BUILT_IN = Path(__file__).parent / "suites"
+
+Method = Literal[
+    "joint", "letters", "separate", "calibrated", "generate", "chain_of_thought", "language_model"
+]
+Sampling = Literal["stable", "helm"]
+Aggregation = Literal["items", "subsets"]
+AnswerFormat = Literal["text", "letter", "index"]
+Text = Annotated[str, Field(min_length=1)]
+Count = Annotated[int, Field(ge=1)]
+# One value may stand for a list of one.
+Texts = Annotated[
+    list[Text], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+]
+Names = Annotated[Texts, Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    _place: str = PrivateAttr("")
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self._place or 'The suite'}: {message}")
+
+
+class ModelSpec(Section):
+    id: Text
+    name: str = ""
+    revision: Text | None = None
+    dtype: Literal["float32", "bfloat16", "float16"] = "float32"
+    engine: Literal["auto", "plain"] = "auto"
+    window: Annotated[int, Field(ge=2)] | None = None
+    chat: bool = False
+    system: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_id(cls, value: object) -> object:
+        return {"id": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        self.name = self.name or self.id
+        if self.system and not self.chat:
+            raise ValueError("`system` needs a chat template. Add `chat: true`")
+        return self
+
+
+class ScenarioSpec(Section):
+    """Where a key is None, the scenario's or the suite's own setting holds."""
+
+    scenario: Text | None = None
+    name: str = ""
+    path: Text | None = None
+    subsets: Names | None = None
+    limit: Count | None = None
+    trials: Count | None = None
+    method: Method | None = None
+    instructions: str | None = None
+    shots: Annotated[int, Field(ge=0)] | None = None
+    max_tokens: Count | None = None
+    stop: Texts | None = None
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    samples: Count | None = None
+    metrics: Names | None = None
+    aggregation: Aggregation | None = None
+    # The rest describe the user's own file.
+    prompt: Text | None = None
+    choices: Names | None = None
+    answer: Names | None = None
+    answer_format: AnswerFormat | None = None
+    id: Text | None = None
+    subset: Text | None = None
+    cluster: Text | None = None
+    train_path: Text | None = None
+    rows: Count | None = None
+    encoding: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: object) -> object:
+        return {"scenario": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.scenario and not (self.path and self.prompt):
+            raise ValueError("give a built-in `scenario`, or a file's `path` and its `prompt`")
+        keys = list(ScenarioSpec.model_fields)
+        for key in keys[keys.index("prompt") :]:
+            if self.scenario and getattr(self, key) is not None:
+                raise ValueError(f"`{key}` describes your own file. Remove it, or `scenario`")
+        self.name = self.name or self.scenario or Path(self.path or "").stem
+        return self
+
+
+class Suite(Section):
+    name: Text
+    limit: Count | None = None
+    trials: Count = 1
+    seed: int = 0
+    sampling: Sampling = "stable"
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    models: Annotated[list[ModelSpec], Field(min_length=1)]
+    scenarios: Annotated[list[ScenarioSpec], Field(min_length=1)]
+
+    def overridden(self, models: Sequence[str], limit: int | None) -> "Suite":
+        """With the command line's `--model` and `--limit`."""
+        suite = self.model_copy(deep=True)
+        if models:
+            named = {model.name: model for model in suite.models}
+            suite.models = [named.get(name) or _ad_hoc(name) for name in dict.fromkeys(models)]
+        if limit:
+            suite.limit = limit
+            for scenario in suite.scenarios:
+                scenario.limit = None
+        return suite
+
+
+def built_in_suites() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUILT_IN.glob("*.yaml"))}
+
+
+def load_suite(name: str) -> Suite:
+    """A built-in suite or a YAML file, with the paths in it made absolute."""
+    file = built_in_suites().get(name, Path(name))
+    document = _read_yaml(file)
+    try:
+        suite = Suite.model_validate({"name": file.stem, **document})
+    except ValidationError as error:
+        # A mistyped key also makes the intended one missing; the first is the cause.
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(f"{_place(file, document, problem['loc'])}: {_explain(problem)}") from None
+    suite._place = str(file)
+    for key in ("models", "scenarios"):
+        seen = Counter[str]()
+        for index, entry in enumerate(getattr(suite, key)):
+            entry._place = _place(file, document, (key, index))
+            seen[entry.name] += 1
+            if seen[entry.name] > 1:
+                raise entry.error(f"two {key} are named {entry.name!r}. Give each its own `name`.")
+    for model in suite.models:
+        model.id = _model_location(model.id, file.parent)
+    for scenario in suite.scenarios:
+        scenario.path = scenario.path and _absolute(scenario.path, file.parent)
+        scenario.train_path = scenario.train_path and _absolute(scenario.train_path, file.parent)
+    return suite
+
+
+def _read_yaml(file: Path) -> dict[str, Any]:
+    try:
+        document = YAML().load(file.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"{file}: cannot read the suite ({error.strerror}). "
+            f"Give a YAML file or a built-in suite: {', '.join(built_in_suites())}."
+        ) from None
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{file}, line {mark.line + 1}" if mark else str(file)
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise InputError(
+            f"{place}: not valid YAML ({cause}). Save it as UTF-8, indent with spaces, "
+            "and put text that holds : or { in quotes."
+        ) from None
+    if not isinstance(document, dict):
+        raise InputError(f"{file}: no settings found. A suite needs `models:` and `scenarios:`.")
+    return document
+
+
+def _place(file: Path, document: Any, keys: Sequence[str | int]) -> str:
+    place, node = str(file), document
+    for key in keys:
+        lines = getattr(getattr(node, "lc", None), "data", None) or {}
+        if key not in lines:
+            break
+        place, node = f"{file}, line {lines[key][0] + 1}", node[key]
+    return place
+
+
+def _explain(problem: ErrorDetails) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str)]
+    key = keys[-1] if keys else ""
+    match problem["type"]:
+        case "extra_forbidden":
+            sections: dict[str, type[Section]] = {"models": ModelSpec, "scenarios": ScenarioSpec}
+            section = sections[keys[0]] if len(keys) > 1 else Suite
+            return f"unknown key {key!r}. {suggest(key, section.model_fields)}"
+        case "missing":
+            return f"`{key}` is missing. Add it."
+        case "value_error":
+            return f"{problem['ctx']['error']}."
+        case "string_type":
+            return f"`{key}` must be text, not {problem['input']!r}. Put it in quotes."
+        case "model_type":
+            return f"each of `{key}` must be a name or keys with values, not {problem['input']!r}."
+    return f"`{key}` cannot be {problem['input']!r}. {problem['msg']}."
+
+
+def _ad_hoc(name: str) -> ModelSpec:
+    if not name:
+        raise InputError("--model: the value is empty. Give a hub id or a folder.")
+    model = ModelSpec(id=_model_location(name, Path.cwd()), name=name)
+    model._place = "--model"
+    return model
+
+
+def _model_location(name: str, base: Path) -> str:
+    path = _absolute(name, base)
+    return path if name.startswith((".", "~")) or Path(path).is_dir() else name
+
+
+def _absolute(path: str, base: Path) -> str:
+    # Links are left alone: `latest` must mean what it points to on the night of the run.
+    return path if "://" in path else str(base.resolve() / Path(path).expanduser())

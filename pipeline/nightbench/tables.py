@@ -1,0 +1,204 @@
+"""The published tables. Schemas, quality checks and docs/tables.md all come from here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+FORMAT_VERSION = 1
+
+TEXT, INTEGER, NUMBER, FLAG = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean()
+MOMENT = pl.Datetime("us", "UTC")
+STATUSES = ("complete", "partial", "failed")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: pl.DataType
+    meaning: str
+    nullable: bool = False
+    values: Sequence[str] = ()
+    minimum: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    row: str
+    key: Sequence[Column]
+    rest: Sequence[Column]
+    rules: Mapping[str, pl.Expr] = field(default_factory=dict)  # False on no row.
+
+    @property
+    def columns(self) -> list[Column]:
+        return [*self.key, *self.rest]
+
+    @property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({column.name: column.dtype for column in self.columns})
+
+    def path(self, run_id: str) -> str:
+        return f"tables/{self.name}/{run_id}.parquet"
+
+    def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Exactly the declared columns, in order; a nullable one that is absent is null."""
+        return frame.select(
+            pl.lit(None, column.dtype).alias(column.name)
+            if column.nullable and column.name not in frame
+            else pl.col(column.name).cast(column.dtype)
+            for column in self.columns
+        )
+
+    def frame(self, rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+        return pl.DataFrame(list(rows), schema=self.schema)
+
+
+def count(name: str, meaning: str, nullable: bool = False) -> Column:
+    return Column(name, INTEGER, meaning, nullable, minimum=0)
+
+
+def optional(name: str, dtype: pl.DataType, meaning: str) -> Column:
+    return Column(name, dtype, meaning, nullable=True)
+
+
+RUN_ID = Column("run_id", TEXT, "The run.")
+MODEL = Column("model", TEXT, "The model's name in the suite.")
+SCENARIO = Column("scenario", TEXT, "The suite entry's name.")
+SUBSET = Column("subset", TEXT, "A subject or topic; `all` for the whole scenario.")
+INSTANCE_ID = Column("instance_id", TEXT, "The dataset's id, else a digest of the question.")
+TRIAL = count("trial", "The draw of examples, from 0.")
+PERTURBATION = Column("perturbation", TEXT, "`none` for the original item.")
+VALUE = pl.col("value")
+METRIC = Column("metric", TEXT, "A name from `nightbench list metrics`.")
+
+RUNS = Table(
+    "runs",
+    "A run. Its file appears last, so a join with it gives whole runs only.",
+    [RUN_ID],
+    [
+        Column("suite", TEXT, "The suite's name."),
+        Column("run_date", pl.Date(), "The night that the run stands for."),
+        Column("started_at", MOMENT, "When it was planned."),
+        Column("finished_at", MOMENT, "When it was published."),
+        Column("status", TEXT, "`partial` if a model or a request failed.", values=STATUSES),
+        Column("official", FLAG, "False if the models or the limit were overridden."),
+        count("format_version", "The version of these tables."),
+        count("requests", "Distinct requests, summed over models and scenarios."),
+        count("requests_cached", "Those already in the store when inference last started."),
+        count("requests_failed", "Those with no usable response."),
+        optional("error", TEXT, "Why the run is not complete."),
+        Column("nightbench_version", TEXT, "The release that published it."),
+    ],
+)
+
+MODELS = Table(
+    "models",
+    "A model in a run.",
+    [RUN_ID, MODEL],
+    [
+        Column("model_id", TEXT, "Where the model came from."),
+        optional("revision", TEXT, "Its hub commit, or the revision that the suite states."),
+        Column("fingerprint", TEXT, "Digest of all that can change a response."),
+        optional("weights_digest", TEXT, "Digest of its weights and configuration."),
+        optional("tokenizer_digest", TEXT, "Digest of its tokenizer's files."),
+        Column("backend", TEXT, "What ran it."),
+        optional("engine", TEXT, "`trie` or `plain`; null if nothing ran."),
+        optional("engine_note", TEXT, "Why the trie was not used."),
+        optional("dtype", TEXT, "The number format of its weights."),
+        optional("device", TEXT, "`cpu`, `cuda` or `mps`."),
+        Column("libraries", TEXT, "Versions of the libraries that ran it."),
+        Column("prompt_format", TEXT, "Digest of its chat template, system prompt and window."),
+        count("context_window", "Tokens that it can read at once.", nullable=True),
+        count("tokens_computed", "Tokens fed to it, after sharing prefixes.", nullable=True),
+        optional("inference_seconds", NUMBER, "Worker time, without loading."),
+        count("peak_memory_bytes", "Highest memory use of a worker or its GPUs.", nullable=True),
+        Column("status", TEXT, "`failed` if it answered nothing.", values=STATUSES),
+        optional("error", TEXT, "Why it is not complete."),
+    ],
+)
+
+SCORES = Table(
+    "scores",
+    "One metric, summarised over a subset or a whole scenario.",
+    [RUN_ID, MODEL, SCENARIO, SUBSET, PERTURBATION, METRIC],
+    [
+        Column("benchmark", TEXT, "The built-in scenario, marked if altered; `file` for yours."),
+        Column("category", TEXT, "The metric's family, such as `accuracy`."),
+        Column("aggregation", TEXT, "What is averaged.", values=("items", "subsets")),
+        optional("value", NUMBER, "The score; null if it cannot be computed."),
+        Column("stderr", NUMBER, "Standard error; null below two clusters.", True, minimum=0),
+        optional("ci_low", NUMBER, "Lower end of the 95% interval; null with `stderr`."),
+        optional("ci_high", NUMBER, "Upper end of the 95% interval; null with `stderr`."),
+        count("n", "Items that have a score."),
+        count("n_failed", "Items that have none; they are left out, not counted wrong."),
+        count("n_truncated", "Items whose input was cut to fit the window."),
+        Column("higher_is_better", FLAG, "The metric's direction."),
+        Column("is_main", FLAG, "Whether this is the scenario's headline metric."),
+        optional("null_reason", TEXT, "Why `value` is null."),
+        Column("protocol", TEXT, "Digest of prompt settings and scoring; compare only equals."),
+    ],
+    {
+        "value_is_finite": VALUE.is_finite(),
+        "null_has_reason": VALUE.is_null() == pl.col("null_reason").is_not_null(),
+        "interval_holds_value": VALUE.is_between("ci_low", "ci_high"),
+    },
+)
+
+INSTANCE_SCORES = Table(
+    "instance_scores",
+    "One metric on one item in one trial.",
+    [RUN_ID, MODEL, SCENARIO, SUBSET, INSTANCE_ID, TRIAL, PERTURBATION, METRIC],
+    [
+        Column("content_digest", TEXT, "Digest of the item's question, choices and answers."),
+        Column("cluster_id", TEXT, "Items that share it count as one in the standard error."),
+        optional("value", NUMBER, "The score; null if a request failed (see `predictions`)."),
+        optional("weight", NUMBER, "Its weight in the summary: 1, or its tokens or bytes."),
+    ],
+    {"value_is_finite": VALUE.is_finite()},
+)
+
+PREDICTIONS = Table(
+    "predictions",
+    "What the model saw and did.",
+    [
+        *(RUN_ID, MODEL, SCENARIO, SUBSET, INSTANCE_ID, TRIAL, PERTURBATION),
+        count("sample", "The completion, from 0."),
+    ],
+    [
+        Column("prompt", TEXT, "The exact prompt, or the text that was scored."),
+        Column("choices", pl.List(TEXT), "The options, if any."),
+        Column("gold_answers", pl.List(TEXT), "The answers that count as right."),
+        optional("output", TEXT, "The text written, or the letter or option that won."),
+        optional("extracted", TEXT, "The letter, number or answer found; null if none."),
+        optional("output_logprob", NUMBER, "Natural-log probability of the text written."),
+        count("output_tokens", "Tokens generated, with those of the stop.", nullable=True),
+        optional("choice_logprobs", pl.List(NUMBER), "A sum for each choice or scored window."),
+        optional("choice_tokens", pl.List(INTEGER), "The tokens in each of those sums."),
+        optional("calibration_logprobs", pl.List(NUMBER), "The sums after `Answer:` alone."),
+        count("shots_used", "Examples in the prompt, after fitting the window."),
+        Column("truncated", FLAG, "Whether the input was cut to fit the window."),
+        Column("finish_reason", TEXT, "Why writing ended.", True, ("stop", "eos", "length")),
+        optional("error", TEXT, "Why there is no result."),
+    ],
+)
+
+CHECKS = Table(
+    "checks",
+    "A quality check.",
+    [
+        RUN_ID,
+        Column("stage", TEXT, "The stage that made it."),
+        Column("scenario", TEXT, "The suite entry, or `all`."),
+        Column("model", TEXT, "The model, or `all`."),
+        Column("check_name", TEXT, "What was checked."),
+    ],
+    [
+        Column("success", FLAG, "Whether it held."),
+        Column("severity", TEXT, "What a failure is.", values=("error", "warning")),
+        optional("detail", TEXT, "Where it failed, and the remedy."),
+    ],
+)
+
+PUBLISHED = (RUNS, MODELS, SCORES, INSTANCE_SCORES, PREDICTIONS, CHECKS)
