@@ -1,0 +1,1 @@
+"""Turning requests into responses: the cluster, shards, backends and the engine."""

@@ -1,0 +1,1 @@
+"""Runs requests on a loaded model. Needs only torch, numpy and transformers."""

@@ -1,0 +1,204 @@
+"""Attention over a preallocated cache, plugged into the model's own forward pass.
+
+The model sees one row of tokens and keeps no cache. Each of its attention layers calls `attend`,
+which hands the layer's queries, keys and values to the step in progress.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from nightbench.inference.engine.trie import Block
+
+IMPLEMENTATION = "nightbench_trie"
+
+
+@dataclass(frozen=True)
+class Layer:
+    module: Module
+    scale: float
+    window: int | None
+    softcap: float | None
+
+    def weigh(self, scores: Tensor, mask: Tensor) -> Tensor:
+        scores = scores * self.scale
+        if self.softcap:
+            scores = torch.tanh(scores / self.softcap) * self.softcap
+        return (scores + mask).softmax(-1, dtype=torch.float32).to(scores.dtype)
+
+
+class Step(Protocol):
+    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """`query` and the result are (kv heads, group, tokens, width); the rest have no group."""
+
+
+STEP: ContextVar[Step] = ContextVar("step")
+
+
+class Cache:
+    """Keys and values for each layer, allocated once.
+
+    `paths` holds the path being walked, a slot for each depth. Its first `trunk` slots never
+    change, so sequences being generated share them and keep only the remainder in their row.
+    """
+
+    def __init__(self, slots: int, trunk: int = 0, rows: int = 0, row_length: int = 0) -> None:
+        self.slots, self.trunk, self.row_count, self.row_length = slots, trunk, rows, row_length
+        self.paths: dict[Module, list[Tensor]] = {}  # (kv heads, slots, width)
+        self.rows: dict[Module, list[Tensor]] = {}  # (rows, kv heads, row length, width)
+
+    def of(self, layer: Layer, *like: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        if layer.module not in self.paths:
+            self.paths[layer.module] = [
+                new.new_empty(len(new), self.slots, new.shape[-1]) for new in like
+            ]
+            # Zeros, because a masked slot is still multiplied, and 0 times NaN is NaN.
+            self.rows[layer.module] = [
+                new.new_zeros(self.row_count, len(new), self.row_length, new.shape[-1])
+                for new in like
+            ]
+        return self.paths[layer.module], self.rows[layer.module]
+
+    def move_row(self, source: int, target: int, depth: int) -> None:
+        used = depth - self.trunk
+        for pair in self.rows.values():
+            for rows in pair:
+                rows[target, :, :used] = rows[source, :, :used]
+
+    def bytes_per_token(self) -> int:
+        return sum(path[:, 0].nbytes for pair in self.paths.values() for path in pair)
+
+
+class Walk:
+    """Feeds blocks of a trie. The path to each node in `rows` is copied to that row."""
+
+    def __init__(self, cache: Cache, blocks: Sequence[Block], rows: Mapping[int, int]) -> None:
+        self.blocks = [_BlockStep(cache, block, rows) for block in blocks]
+        self.sizes = [block.stop - block.start for block in blocks]
+
+    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        parts = (whole.split(self.sizes, dim=-2) for whole in (query, key, value))
+        results = [step(layer, *part) for step, *part in zip(self.blocks, *parts, strict=True)]
+        return torch.cat(results, dim=-2)
+
+
+class _BlockStep:
+    def __init__(self, cache: Cache, block: Block, rows: Mapping[int, int]) -> None:
+        self.cache, self.block = cache, block
+        self.masks: dict[tuple[int | None, int], Tensor] = {}
+        self.exports = [
+            (rows[node], torch.from_numpy(block.path_to(node)[cache.trunk :]))
+            for node in range(block.start, block.stop)
+            if node in rows
+        ]
+        onward = block.path_to(block.stop)
+        self.settled = int((onward == np.arange(len(onward))).sum())
+        self.moving = torch.from_numpy(onward[self.settled :])
+
+    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        _, group, count, _ = query.shape
+        used = len(self.block.slots)
+        paths, rows = self.cache.of(layer, key, value)
+        for path, new in zip(paths, (key, value), strict=True):
+            path[:, used - count : used] = new
+        keys, values = (path[:, :used] for path in paths)
+
+        if (layer.window, group) not in self.masks:
+            visible = torch.from_numpy(self.block.visible(layer.window))
+            self.masks[layer.window, group] = _additive(visible, query).repeat(group, 1)
+            self.moving = self.moving.to(query.device)
+        mask = self.masks[layer.window, group]
+        # The heads of a group become more queries, so that keys need no copies.
+        queries = query.flatten(1, 2)
+        if layer.softcap:
+            result = layer.weigh(queries @ keys.mT, mask.to(query.device)) @ values
+        else:
+            result = scaled_dot_product_attention(
+                queries[None], keys[None], values[None], mask.to(query.device), scale=layer.scale
+            )[0]
+
+        for path, own in zip(paths, rows, strict=True):
+            for row, slots in self.exports:
+                own[row, :, : len(slots)] = path.index_select(1, slots.to(path.device))
+            if len(self.moving):
+                moved = path.index_select(1, self.moving.to(path.device))
+                path[:, self.settled : self.settled + len(self.moving)] = moved
+        return result.unflatten(1, (group, count))
+
+
+class Advance:
+    """Feeds one token to each of the first rows; `depths` are the tokens' positions."""
+
+    def __init__(self, cache: Cache, depths: Tensor) -> None:
+        self.cache, self.depths = cache, depths
+        self.reach = int(depths.max()) + 1
+        self.masks: dict[int | None, Tensor] = {}
+
+    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        _, group, count, _ = query.shape
+        trunk, depths = self.cache.trunk, self.depths.to(query.device)
+        paths, rows = self.cache.of(layer, key, value)
+        everyone = torch.arange(count, device=query.device)
+        for own, new in zip(rows, (key, value), strict=True):
+            own[everyone, :, depths - trunk] = new.transpose(0, 1)
+        trunk_keys, trunk_values = (path[:, :trunk] for path in paths)
+        own_keys, own_values = (own[:count, :, : self.reach - trunk] for own in rows)
+
+        if layer.window not in self.masks:
+            behind = depths[:, None] - torch.arange(self.reach, device=query.device)
+            visible = (behind >= 0) & (behind < (layer.window or self.reach))
+            self.masks[layer.window] = _additive(visible, query)
+        # The trunk is read once for all rows; each row's own part is read by that row alone.
+        on_trunk = (query.flatten(1, 2) @ trunk_keys.mT).unflatten(1, (group, count))
+        on_own = (query.permute(2, 0, 1, 3) @ own_keys.mT).permute(1, 2, 0, 3)
+        mask = self.masks[layer.window].to(query.device)
+        weights = layer.weigh(torch.cat([on_trunk, on_own], dim=-1), mask)
+        from_trunk = (weights[..., :trunk].flatten(1, 2) @ trunk_values).unflatten(
+            1, (group, count)
+        )
+        from_own = weights[..., trunk:].permute(2, 0, 1, 3) @ own_values
+        return from_trunk + from_own.permute(1, 2, 0, 3)
+
+
+def _additive(visible: Tensor, like: Tensor) -> Tensor:
+    return torch.where(visible.to(like.device), 0.0, -torch.inf).to(like.dtype)
+
+
+def attend(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    softcap: float | None = None,
+    **other: object,
+) -> tuple[Tensor, None]:
+    """The signature is transformers'; tensors arrive as (1, heads, tokens, width)."""
+    extras = [name for name, given in other.items() if torch.is_tensor(given)]
+    if attention_mask is not None or set(extras) - {"position_ids", "cache_position"}:
+        raise NotImplementedError("its attention takes a bias or a mask of its own")
+    if (sliding_window or None) != _configured_window(module):
+        raise NotImplementedError("its attention does not state its sliding window")
+    layer = Layer(module, scaling or query.shape[-1] ** -0.5, sliding_window, softcap)
+    result = STEP.get()(layer, query[0].unflatten(0, (key.shape[1], -1)), key[0], value[0])
+    return result.flatten(0, 1).transpose(0, 1).contiguous()[None], None
+
+
+def _configured_window(module: Any) -> int | None:
+    kinds = getattr(module.config, "layer_types", None)
+    if kinds and kinds[module.layer_idx] != "sliding_attention":
+        return None
+    return getattr(module.config, "sliding_window", None) or None
+
+
+AttentionInterface.register(IMPLEMENTATION, attend)

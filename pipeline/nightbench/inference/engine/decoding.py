@@ -1,0 +1,96 @@
+"""From logits to tokens and text. Both paths use this, and nothing of the model's own defaults."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nightbench.inference.engine.requests import NOT_FINITE, FinishReason, Request, Response
+
+# Decoded alone, a first token can lose its leading space, so some of the prompt goes before it.
+LEAD_TOKENS = 4
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    decode: Callable[[list[int]], str]  # Must keep special tokens, since a stop may be one.
+    end_tokens: Collection[int]
+
+
+class Draft:
+    """A sequence being generated; `response` is set when it ends."""
+
+    def __init__(self, request: Request, vocabulary: Vocabulary, continues: bool = True) -> None:
+        self.request, self.vocabulary = request, vocabulary
+        self.random = np.random.default_rng(request.seed)
+        self.lead: list[int] = request.tokens[-LEAD_TOKENS:].tolist() if continues else []
+        self.lead_length = len(vocabulary.decode(self.lead))
+        self.tokens: list[int] = []
+        self.logprobs: list[float] = []
+        self.starts: list[int] = []  # Where each token begins in `text`.
+        self.text = ""
+        self.response: Response | None = None
+
+    @property
+    def depth(self) -> int:
+        """The position of the newest token."""
+        return len(self.request.tokens) + len(self.tokens) - 1
+
+    def sample(self, logits: Tensor) -> int:
+        # One draw from the request's own stream, so batch neighbours and devices do not matter.
+        mass = (logits.cpu().double() / self.request.temperature).softmax(-1).cumsum(-1)
+        drawn = torch.searchsorted(mass, self.random.random() * mass[-1], right=True)
+        return min(int(drawn), len(mass) - 1)
+
+    def add(self, token: int, logprob: float) -> None:
+        self.tokens.append(token)
+        self.logprobs.append(logprob)
+        self.starts.append(len(self.text))
+        if not math.isfinite(logprob):
+            self.response = Response(error=NOT_FINITE)
+            return
+        if token in self.vocabulary.end_tokens:
+            self._finish("eos", len(self.text))
+            return
+        self.text = self.vocabulary.decode(self.lead + self.tokens)[self.lead_length :]
+        stops = [at for stop in self.request.stop if (at := self.text.find(stop)) >= 0]
+        if stops:
+            self._finish("stop", min(stops))
+        elif len(self.tokens) == self.request.max_tokens:
+            self._finish("length", len(self.text))
+
+    def _finish(self, reason: FinishReason, cut: int) -> None:
+        pairs = zip(self.logprobs, self.starts, strict=True)
+        logprob = sum(logprob for logprob, start in pairs if start < cut or reason == "length")
+        self.response = Response(
+            float(logprob), len(self.tokens), text=self.text[:cut], finish_reason=reason
+        )
+
+
+def extend(drafts: Sequence[Draft], logits: Tensor) -> None:
+    """Adds a token to each draft; `logits` is (drafts, vocabulary)."""
+    tokens = logits.argmax(-1)
+    for row, draft in enumerate(drafts):
+        if draft.request.temperature:
+            tokens[row] = draft.sample(logits[row])
+    logprobs, _ = rate(logits, torch.arange(len(drafts)), tokens)
+    for draft, token, logprob in zip(drafts, tokens.tolist(), logprobs, strict=True):
+        draft.add(token, logprob)
+
+
+def rate(logits: Tensor, rows: Tensor, tokens: Tensor) -> tuple[list[float], list[bool]]:
+    """Each token's log-probability in its row of `logits`, and whether it is the likeliest."""
+    rows, tokens = rows.to(logits.device), tokens.to(logits.device)
+    # Upcast first: half-precision rounding can turn two close choices into a tie.
+    logprobs = logits.log_softmax(-1, dtype=torch.float32)
+    chosen = logprobs[rows, tokens]
+    return chosen.tolist(), (chosen == logprobs.amax(-1)[rows]).tolist()
+
+
+def responses(drafts: Sequence[Draft]) -> list[Response]:
+    finished = [draft.response for draft in drafts if draft.response]
+    assert len(finished) == len(drafts)
+    return finished

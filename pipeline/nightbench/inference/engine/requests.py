@@ -1,0 +1,65 @@
+"""The two kinds of request, and their response."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Tokens = NDArray[np.integer]
+FinishReason = Literal["stop", "eos", "length"]
+
+NOT_FINITE = (
+    "Numerical failure: the model gave NaN or infinite log-probabilities. "
+    "Check its weights, or use a wider `dtype`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Score the last `scored` tokens, or, if `max_tokens` is set, continue them all."""
+
+    tokens: Tokens
+    scored: int = 0
+    max_tokens: int = 0
+    stop: Sequence[str] = ()
+    temperature: float = 0.0
+    seed: int = 0
+    # The same request as text, for backends that tokenize it themselves.
+    prompt: str = ""
+    continuation: str = ""
+
+
+@dataclass(frozen=True)
+class Response:
+    logprob: float | None = None  # Natural log, summed over the scored or written text.
+    length: int | None = None  # Tokens scored or generated.
+    greedy: bool | None = None  # Whether every scored token was the likeliest.
+    text: str | None = None
+    finish_reason: FinishReason | None = None
+    error: str | None = None
+
+
+def scored(logprobs: Sequence[float], likeliest: Sequence[bool]) -> Response:
+    total = sum(logprobs)
+    if not math.isfinite(total):
+        return Response(error=NOT_FINITE)
+    return Response(total, len(logprobs), greedy=all(likeliest))
+
+
+def pack(tokens: Tokens) -> bytes:
+    """Big-endian, so that sorting the bytes sorts the sequences."""
+    return tokens.astype(">u4").tobytes()
+
+
+def unpack(data: bytes) -> Tokens:
+    return np.frombuffer(data, ">u4")
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    """How many tokens the two have in common at the start."""
+    length = min(len(first), len(second))
+    differing = np.flatnonzero(first[:length] != second[:length])
+    return int(differing[0]) if len(differing) else length

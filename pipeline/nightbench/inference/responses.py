@@ -1,0 +1,69 @@
+"""Requests and responses as tables. A response is found by its model and its request's key."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from nightbench.inference.engine.requests import Request, pack, unpack
+from nightbench.store import Store
+
+REQUEST = pl.Schema(
+    {
+        "key": pl.String(),
+        "tokens": pl.Binary(),
+        "scored": pl.Int64(),
+        "max_tokens": pl.Int64(),
+        "stop": pl.List(pl.String),
+        "temperature": pl.Float64(),
+        "seed": pl.Int64(),
+        "prompt": pl.String(),
+        "continuation": pl.String(),
+    }
+)
+RESPONSE = pl.Schema(
+    {
+        "key": pl.String(),
+        "logprob": pl.Float64(),
+        "length": pl.Int64(),
+        "greedy": pl.Boolean(),
+        "text": pl.String(),
+        "finish_reason": pl.String(),
+        "error": pl.String(),
+        # How it was computed. Time and tokens are an equal share of its shard's.
+        "engine": pl.String(),
+        "engine_note": pl.String(),
+        "seconds": pl.Float64(),
+        "tokens_computed": pl.Float64(),
+        "peak_memory_bytes": pl.Int64(),
+    }
+)
+
+
+def as_row(request: Request) -> dict[str, Any]:
+    tokens = pack(request.tokens)
+    settings = [request.scored, request.max_tokens, request.stop, request.temperature, request.seed]
+    text = [] if tokens else [request.prompt, request.continuation]
+    key = hashlib.sha256(json.dumps([settings, text]).encode() + tokens).hexdigest()[:32]
+    return vars(request) | {"key": key, "tokens": tokens, "stop": list(request.stop)}
+
+
+def as_requests(frame: pl.DataFrame) -> list[Request]:
+    rows = frame.select(REQUEST.names()).drop("key").iter_rows(named=True)
+    return [Request(**row | {"tokens": unpack(row["tokens"])}) for row in rows]
+
+
+def read_responses(
+    store: Store, folders: Iterable[str], keys: pl.Series, columns: list[str] | None = None
+) -> pl.DataFrame:
+    """One row for each of `keys` that the folders hold."""
+    wanted = keys.to_frame("key")
+    found = [
+        store.read_frame(path, columns).join(wanted, on="key", how="semi")
+        for folder in folders
+        for path in store.files(folder)
+    ]
+    nothing = RESPONSE.to_frame().select(columns or RESPONSE.names())
+    return pl.concat([nothing, *found]).unique("key", keep="first")

@@ -1,0 +1,49 @@
+"""Cutting requests into shards. The cuts do not depend on the number of workers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from nightbench.inference.engine.requests import shared_length, unpack
+
+# Tokens to compute in a shard: about the work that a dying worker loses.
+BUDGETS = {"cpu": 4096, "mps": 16384, "cuda": 131072}
+# A cut makes the next shard compute the shared prefix again. Past the budget, a cut waits until
+# that is a small part of the work, or until the shard is this many times over.
+CHEAP_CUT, OVERRUN = 0.02, 4
+# Most generations stop well before their limit.
+SHARE_OF_MAX_TOKENS = 0.25
+
+
+@dataclass(frozen=True)
+class Cut:
+    requests: pl.DataFrame
+    tokens: int  # An estimate of the work.
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Paths in the store; only these cross the scheduler."""
+
+    requests: str
+    responses: str
+    failures: str
+    size: int
+    tokens: int
+
+
+def cut(requests: pl.DataFrame, budget: int) -> Iterator[Cut]:
+    """Sorted first, so that requests with a common prefix stay together."""
+    ordered = requests.sort("tokens", "prompt", "key")
+    start, work, previous = 0, 0.0, unpack(b"")
+    for row, (packed, max_tokens) in enumerate(ordered.select("tokens", "max_tokens").iter_rows()):
+        tokens = unpack(packed)[: None if max_tokens else -1]
+        shared = shared_length(previous, tokens)
+        if work >= budget and (shared <= CHEAP_CUT * work or work >= OVERRUN * budget):
+            yield Cut(ordered[start:row], round(work))
+            start, work, shared = row, 0.0, 0
+        work += len(tokens) - shared + max_tokens * SHARE_OF_MAX_TOKENS
+        previous = tokens
+    if start < len(ordered):
+        yield Cut(ordered[start:], round(work))
