@@ -1,0 +1,1 @@
+"""Scores for single items as Polars expressions, and their summaries. No I/O."""

@@ -1,0 +1,83 @@
+"""Metrics of a written answer against one gold answer. HELM's names keep HELM's quirks."""
+
+import polars as pl
+
+from nightbench.metrics.extraction import final_number
+from nightbench.metrics.metric import Metric
+
+ANSWER, GOLD = pl.col("answer"), pl.col("gold")
+
+
+def words(text: pl.Expr) -> pl.Expr:
+    """Lower case, without ASCII punctuation or articles."""
+    bare = text.str.to_lowercase().str.replace_all(r"[[:punct:]]", "")
+    return bare.str.replace_all(r"\b(?:a|an|the)\b", " ").str.extract_all(r"\S+")
+
+
+def normalized(text: pl.Expr) -> pl.Expr:
+    return words(text).list.join(" ")
+
+
+def trimmed(text: pl.Expr) -> pl.Expr:
+    return text.str.strip_chars()
+
+
+def last_word(text: pl.Expr) -> pl.Expr:
+    return trimmed(text.str.split(" ").list.last())
+
+
+def helm_number(text: pl.Expr) -> pl.Expr:
+    return text.str.extract_all(r"-?[\d,]+(?:.\d+)?").list.last().str.replace_all(",", "")
+
+
+def answered(match: pl.Expr) -> pl.Expr:
+    return (ANSWER != "") & match.fill_null(False)
+
+
+def word_f1() -> pl.Expr:
+    ours, theirs = words(ANSWER).list.unique(), words(GOLD).list.unique()
+    shared = ours.list.set_intersection(theirs).list.len()
+    return pl.when(shared > 0).then(2 * shared / (ours.list.len() + theirs.list.len())).otherwise(0)
+
+
+METRICS = [
+    Metric("exact_match", "Equal after trimming.", answered(trimmed(ANSWER) == trimmed(GOLD))),
+    Metric(
+        "quasi_exact_match",
+        "Equal without case, ASCII punctuation and articles; so -1.5 matches 15.",
+        answered(normalized(ANSWER) == normalized(GOLD)),
+    ),
+    Metric(
+        "prefix_exact_match",
+        "Starts with the gold answer, after trimming.",
+        answered(trimmed(ANSWER).str.starts_with(trimmed(GOLD))),
+    ),
+    Metric(
+        "quasi_prefix_exact_match",
+        "Starts with the gold answer, without case, ASCII punctuation and articles.",
+        answered(normalized(ANSWER).str.starts_with(normalized(GOLD))),
+    ),
+    Metric("f1_score", "F1 of the two sets of normalised words.", word_f1()),
+    Metric(
+        "exact_match_indicator",
+        "Equal in what follows the last space.",
+        answered((last_word(ANSWER) == last_word(GOLD)) & (last_word(ANSWER) != "")),
+    ),
+    Metric(
+        "final_number_match",
+        "The last numbers are equal in value.",
+        answered(final_number(ANSWER) == final_number(GOLD)),
+    ),
+    Metric(
+        "final_number_exact_match",
+        "HELM's form: the last numbers are equal as text, and a lone comma counts as one.",
+        answered((helm_number(ANSWER) == helm_number(GOLD)) & (helm_number(ANSWER) != "")),
+    ),
+    Metric(
+        "no_answer_rate",
+        "The output held no letter, number or answer that could be read.",
+        pl.col("extracted").is_null(),
+        higher_is_better=False,
+    ),
+]
+NUMERIC = {"final_number_match", "final_number_exact_match"}

@@ -1,0 +1,1 @@
+"""From items to requests: layouts, examples, tokens and the window. No I/O."""

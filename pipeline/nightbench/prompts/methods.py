@@ -1,0 +1,109 @@
+"""How each prompting method becomes requests that fit the model's window."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from nightbench.digests import digest
+from nightbench.inference.engine.requests import Request
+from nightbench.items import LETTERS, Item
+from nightbench.prompts.encoding import Encoder
+from nightbench.prompts.layout import Layout, compose
+from nightbench.suite import Method, Sampling
+
+WRITING: tuple[Method, ...] = ("joint", "generate", "chain_of_thought")
+CHOOSING: tuple[Method, ...] = ("letters", "separate", "calibrated")
+CALIBRATION = Layout(output_prefix="Answer: ")
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """Every setting that shapes a scenario's requests."""
+
+    method: Method
+    layout: Layout
+    shots: int = 0
+    trials: int = 1
+    sampling: Sampling = "stable"
+    seed: int = 0
+    max_tokens: int = 0
+    stop: tuple[str, ...] = ()
+    temperature: float = 0.0
+    samples: int = 1
+
+
+@dataclass(frozen=True)
+class Asked:
+    """An item's requests: one for each sample, choice or window."""
+
+    prompt: str
+    requests: Sequence[Request]
+    calibration: Sequence[Request] = field(default=())
+    shots_used: int = 0
+    truncated: bool = False
+    error: str | None = None
+
+
+def ask(
+    adapter: Adapter, encoder: Encoder, examples: Sequence[Item], item: Item, trial: int = 0
+) -> Asked:
+    """Drops examples from the last; then cuts the middle of the input, keeping both its ends."""
+    if adapter.method == "language_model" and not item.answers:
+        return Asked(item.input, list(encoder.windows(item.input)))
+
+    def attempt(shots: int, cut: int = 0) -> Asked | None:
+        shown = replace(item, input=_without_middle(item.input, cut))
+        asked = _ask(adapter, encoder, examples[:shots], shown, trial)
+        fits = all(map(encoder.fits, [*asked.requests, *asked.calibration]))
+        return replace(asked, shots_used=shots, truncated=cut > 0) if fits else None
+
+    for shots in reversed(range(len(examples) + 1)):
+        if asked := attempt(shots):
+            return asked
+    cuts = range(len(item.input))
+    cut = bisect_left(cuts, True, key=lambda cut: attempt(0, cut) is not None)
+    if cut in cuts and (asked := attempt(0, cut)):
+        return asked
+    return Asked(
+        _ask(adapter, encoder, (), item, trial).prompt,
+        requests=(),
+        error=f"The item cannot fit a window of {encoder.window} tokens, even with its input cut. "
+        "Shorten its choices or the instructions, or lower `max_tokens`.",
+    )
+
+
+def _ask(
+    adapter: Adapter, encoder: Encoder, examples: Sequence[Item], item: Item, trial: int
+) -> Asked:
+    if adapter.method == "language_model":
+        encoder = replace(encoder, chat=False)  # Running text is not a conversation.
+    prompt, gap = encoder.render(compose(adapter.layout, adapter.method, examples, item))
+    if adapter.method in WRITING:
+        settings = Request(
+            np.empty(0, int), 0, adapter.max_tokens, adapter.stop, adapter.temperature
+        )
+        request = encoder.generation(prompt, settings)
+        seeds = (_seed(adapter, item, trial, sample) for sample in range(adapter.samples))
+        return Asked(prompt, [replace(request, seed=seed) for seed in seeds])
+    options = {"letters": LETTERS[: len(item.choices)], "language_model": item.answers[:1]}.get(
+        adapter.method, item.choices
+    )
+    requests = encoder.scoring(prompt, [gap + option for option in options])
+    if adapter.method != "calibrated":
+        return Asked(prompt, requests)
+    bare, gap = encoder.render(compose(CALIBRATION, "calibrated", (), Item("")))
+    return Asked(prompt, requests, encoder.scoring(bare, [gap + option for option in options]))
+
+
+def _seed(adapter: Adapter, item: Item, trial: int, sample: int) -> int:
+    if not adapter.temperature:
+        return 0
+    # 31 bits, which is what servers accept.
+    return int(digest(adapter.seed, item.subset, item.instance_id, trial, sample), 16) % 2**31
+
+
+def _without_middle(text: str, cut: int) -> str:
+    head = (len(text) - cut) // 2
+    return text[:head] + text[head + cut :]

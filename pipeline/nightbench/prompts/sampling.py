@@ -1,0 +1,69 @@
+"""Which items are evaluated, and which serve as their examples."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+
+import numpy as np
+
+from nightbench.digests import digest
+from nightbench.items import Item
+from nightbench.suite import Sampling
+
+
+def subsample(items: Sequence[Item], limit: int | None, sampling: Sampling) -> list[Item]:
+    """`items` are one subset's, in the source's order."""
+    if limit is None or len(items) <= limit:
+        return list(items)
+    if sampling == "helm":
+        return [items[at] for at in np.random.RandomState(0).permutation(len(items))[:limit]]
+    return sorted(items, key=lambda item: digest(item.subset, item.instance_id))[:limit]
+
+
+def rank_examples(
+    pool: Sequence[Item], shots: int, sampling: Sampling, seed: int, trial: int
+) -> list[Item]:
+    """The pool in order of preference. All items share it, so their prompts share a prefix."""
+    if sampling == "helm":
+        return _helm_order(pool, shots, random.Random(trial))
+    if len(pool) == shots and not (seed or trial) and pool[0].split == "train":
+        return list(pool)  # A set made for the purpose, as MMLU's is, keeps its authors' order.
+    shuffled = sorted(pool, key=lambda item: digest(seed, trial, item.instance_id))
+    # One of each label before a second of any, so that examples do not suggest one answer.
+    seen = Counter[str | None]()
+    rounds = []
+    for item in shuffled:
+        rounds.append(seen[_label(item)])
+        seen[_label(item)] += 1
+    return [shuffled[at] for at in np.argsort(rounds, kind="stable")]
+
+
+def examples_for(item: Item, ranked: Sequence[Item], shots: int) -> list[Item]:
+    return list(islice((other for other in ranked if not item.repeats(other)), shots))
+
+
+def _label(item: Item) -> str | None:
+    return next(iter(item.gold_answers), None)
+
+
+def _helm_order(pool: Sequence[Item], shots: int, draws: random.Random) -> list[Item]:
+    by_label = defaultdict(list)
+    for item in pool:
+        if (label := _label(item)) is not None:
+            by_label[label].append(item)
+    if not by_label:
+        return draws.sample(pool, min(shots, len(pool)))
+    groups: list[list[Item]] = []
+    by_frequency = sorted(by_label, key=lambda label: (-len(by_label[label]), label))
+    for _, labels in groupby(by_frequency, key=lambda label: len(by_label[label])):
+        tied = [by_label[label] for label in labels]
+        draws.shuffle(tied)
+        groups += tied
+    return list(_round_robin(groups, draws))
+
+
+def _round_robin(groups: list[list[Item]], draws: random.Random) -> Iterator[Item]:
+    while groups := [group for group in groups if group]:
+        for group in groups:
+            yield group.pop(draws.randrange(len(group)))

@@ -1,0 +1,28 @@
+"""One file for each benchmark. A module here that defines `SCENARIO` is a built-in scenario."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from nightbench.items import Item
+from nightbench.prompts.layout import Layout
+from nightbench.scenarios.records import csv_rows, json_records
+from nightbench.scenarios.scenario import Scenario, Source, github
+
+__all__ = [
+    "Item",
+    "Layout",
+    "Scenario",
+    "Source",
+    "catalogue",
+    "csv_rows",
+    "github",
+    "json_records",
+]
+
+
+@cache
+def catalogue() -> dict[str, Scenario]:
+    names = (module.name for module in pkgutil.iter_modules(__path__))
+    modules = (importlib.import_module(f"{__name__}.{name}") for name in names)
+    return {each.SCENARIO.name: each.SCENARIO for each in modules if hasattr(each, "SCENARIO")}

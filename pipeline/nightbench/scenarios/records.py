@@ -1,0 +1,68 @@
+"""Rows of CSV, JSON and JSONL files, each with its place for messages."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from nightbench.errors import InputError
+
+csv.field_size_limit(2**31 - 1)  # The default refuses a cell that holds a long document.
+
+
+def as_utf8(data: bytes, name: str, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name}, line {line}: not {encoding.upper()} text. Save the file "
+            "as UTF-8, or state its `encoding` in the suite, such as cp1252 or utf-16."
+        ) from None
+    except LookupError:
+        raise InputError(f"{name}: unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
+
+
+def csv_rows(data: bytes, name: str, delimiter: str = ",") -> Iterator[tuple[str, list[str]]]:
+    """Rows that are not blank, placed by their first line."""
+    reader = csv.reader(_lines(data), delimiter=delimiter, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row):
+                yield f"{name}, line {line}", row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line}: a quote is misplaced or never closed ({error}). "
+            'Put the cell in quotes and double each " inside it.'
+        ) from None
+
+
+def json_records(data: bytes, name: str, **options: Any) -> Iterator[tuple[str, Any]]:
+    """The values of a JSONL file, or the elements of a JSON array."""
+    text = _lines(data).read()
+    if text.lstrip().startswith("["):
+        for number, record in enumerate(_parsed(text, name, 1, options), 1):
+            yield f"{name}, item {number}", record
+        return
+    # Not splitlines(), which also breaks at characters that JSON strings may hold.
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield f"{name}, line {number}", _parsed(line, name, number, options)
+
+
+def _lines(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")
+
+
+def _parsed(text: str, name: str, first_line: int, options: dict[str, Any]) -> Any:
+    try:
+        return json.loads(text, **options)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        raise InputError(
+            f"{name}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). "
+            "Write one object on each line, or one array of objects."
+        ) from None
