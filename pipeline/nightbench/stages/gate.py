@@ -1,0 +1,137 @@
+"""The quality gate that a scenario's items pass before any model loads."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from nightbench.items import LETTERS, Item
+from nightbench.metrics.extraction import final_number
+from nightbench.metrics.text import NUMERIC, normalized
+from nightbench.scenarios import Scenario
+from nightbench.stages.expectations import Expect, Violation, between, holds, unique, violations
+from nightbench.stages.instances import as_frame
+from nightbench.stages.run import Check, Entry
+
+
+@dataclass(frozen=True)
+class Rule:
+    expect: Expect
+    fault: str  # `{field}` stands for a field of the offending item.
+    warning: bool = False
+
+
+def inspect(items: Sequence[Item], entry: Entry, scenario: Scenario) -> list[Check]:
+    frame = _facts(items)
+    rules = dict(_rules(entry, scenario))
+    expectations = {name: rule.expect for name, rule in rules.items()}
+    rows = [source.rows for source in entry.sources]
+    if entry.spec.rows or (entry.spec.scenario and None not in rows):
+        stated = entry.spec.rows or sum(filter(None, rows))
+        counted = "evaluated" if entry.spec.rows else "row"
+        arguments = {"column": counted, "min_value": stated, "max_value": stated}
+        expectations["row_count"] = Expect("ExpectColumnSumToBeBetween", arguments)
+    failed = violations(frame, expectations)
+
+    # Nobody can mend a row of a checksummed public set, and its published numbers include it.
+    public = entry.benchmark == entry.spec.scenario and scenario.verified
+    checks = [
+        Check(
+            check_name=name,
+            success=name not in failed,
+            severity="warning" if rule.warning or public else "error",
+            detail=_detail(items, rule, failed[name]) if name in failed else None,
+        )
+        for name, rule in rules.items()
+    ]
+    if "row_count" in expectations:
+        found = frame[counted].sum()
+        files = ", ".join(source.url for source in entry.sources[:3])
+        checks.append(
+            Check(
+                check_name="row_count",
+                success="row_count" not in failed,
+                severity="warning" if entry.spec.scenario and entry.spec.path else "error",
+                detail=f"{files}: {found} rows where {stated} are expected. Use the whole file."
+                if "row_count" in failed
+                else None,
+            )
+        )
+    return checks
+
+
+def _rules(entry: Entry, scenario: Scenario) -> Iterator[tuple[str, Rule]]:
+    def rule(name: str, fault: str, warning: bool = False) -> tuple[str, Rule]:
+        return name, Rule(holds(name), fault, warning)
+
+    yield rule("rows_well_formed", "{defect}.")
+    yield (
+        "ids_unique",
+        Rule(unique("key"), "the id {instance_id!r} is used again. Give each its own."),
+    )
+    yield rule("input_present", "the input is empty. Fill it in, or remove the row.")
+    if scenario.has_choices:
+        most = len(LETTERS) if entry.scoring.listed else None
+        limits = f"2 to {most}" if most else "at least 2"
+        yield "choice_count", Rule(between("choice_count", 2, most), f"give {limits} choices.")
+        yield rule("choices_present", "a choice is empty. Fill it in, or use one list column.")
+        yield rule("choices_distinct", "two choices are the same.", warning=True)
+        yield rule(
+            "answer_among_choices",
+            "the answer {given_answer} is not among the choices {choices}. Give the text of a "
+            "choice, its letter or its 0-based index, the same way on every row.",
+        )
+    elif scenario.has_answers:
+        yield rule("answer_present", "the answer is empty. Fill it in, or remove the row.")
+    if NUMERIC.intersection(entry.scoring.names):
+        yield rule("answer_is_number", "the answer holds no number. Correct it, or the `metrics`.")
+    if not entry.scoring.listed and any("quasi" in name for name in entry.scoring.names):
+        fault = "the answer is only articles or punctuation, so quasi matches accept too much."
+        yield rule("answer_survives_normalising", fault, warning=True)
+    fault = "an identical row exists; the copies count as one in the standard error."
+    yield "rows_distinct", Rule(unique("content"), fault, warning=True)
+    if entry.adapter.shots:
+        fault = "the question is also among the examples; that example is left out of its prompt."
+        yield rule("no_train_test_overlap", fault, warning=True)
+
+
+def _facts(items: Sequence[Item]) -> pl.DataFrame:
+    """What the rules look at. Nulls pass, so an unreadable row fails one rule and not all."""
+    examples = defaultdict(list)
+    for item in items:
+        if item.split == "train":
+            examples[item.stem].append(item)
+    choices, gold = pl.col("choices"), pl.col("gold_answers")
+    where = [pl.col("subset"), pl.col("split")]
+    facts = as_frame(items).select(
+        key=pl.concat_str(*where, "instance_id", separator="\0"),
+        content=pl.concat_str(*where, "content_digest", separator="\0"),
+        input_present=pl.coalesce("question", "input").str.contains(r"\S"),
+        choice_count=choices.list.len(),
+        choices_present=choices.list.eval(pl.element().str.contains(r"\S")).list.all(),
+        choices_distinct=choices.list.n_unique() == choices.list.len(),
+        answer_among_choices=pl.col("correct").list.len() > 0,
+        answer_present=gold.list.len() > 0,
+        answer_is_number=gold.list.eval(final_number(pl.element()).is_not_null()).list.all(),
+        answer_survives_normalising=gold.list.eval(normalized(pl.element()) != "").list.all(),
+        no_train_test_overlap=pl.Series(
+            item.split == "train" or not any(map(item.repeats, examples.get(item.stem, ())))
+            for item in items
+        ),
+    )
+    well_formed = pl.Series([item.defect is None for item in items])
+    return facts.select(pl.when(well_formed).then(pl.all()).name.keep()).with_columns(
+        rows_well_formed=well_formed,
+        row=pl.lit(1),
+        evaluated=pl.Series([int(item.split == "test") for item in items]),
+    )
+
+
+def _detail(items: Sequence[Item], rule: Rule, violation: Violation) -> str:
+    lines = []
+    for item in (items[row] for row in violation.rows):
+        fields = vars(item) | {"given_answer": item.given_answer or "''"}
+        lines.append(f"{item.place or item.instance_id}: {rule.fault.format(**fields)}")
+    more = violation.count - len(lines)
+    return "\n".join(lines) + (f" ({more} more like it.)" if more > 0 else "")

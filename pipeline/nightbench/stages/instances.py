@@ -1,0 +1,66 @@
+"""The instance table: items with ids that come from their content, never their position."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from nightbench.digests import digest
+from nightbench.items import Item
+
+ITEM = {
+    "subset": pl.String(),
+    "split": pl.String(),
+    "instance_id": pl.String(),
+    "input": pl.String(),
+    "question": pl.String(),
+    "choices": pl.List(pl.String),
+    "correct": pl.List(pl.Int64),
+    "answers": pl.List(pl.String),
+}
+INSTANCES = pl.Schema(
+    ITEM
+    | {
+        "position": pl.Int64(),
+        "gold_answers": pl.List(pl.String),
+        "content_digest": pl.String(),
+        "cluster_id": pl.String(),
+    }
+)
+
+
+def content_digest(item: Item) -> str:
+    return digest(item.bare_input, item.choices, item.correct, item.answers)
+
+
+def named(items: Sequence[Item]) -> list[Item]:
+    """An id leaves out the answer, so that an item is still itself after its label is corrected."""
+    result = list(items)
+    occurrences = Counter[tuple[str, str, str]]()
+    for at, item in sorted(enumerate(items), key=lambda each: (each[1].gold_answers, each[0])):
+        if item.instance_id is None:
+            name = digest(item.bare_input, item.choices)[:16]
+            occurrences[key := (item.subset, item.split, name)] += 1
+            suffix = f"-{occurrences[key]}" if occurrences[key] > 1 else ""
+            result[at] = replace(item, instance_id=name + suffix)
+    return result
+
+
+def as_frame(items: Iterable[Item]) -> pl.DataFrame:
+    rows = [
+        vars(item)
+        | {name: list(getattr(item, name)) for name in ("choices", "correct", "answers")}
+        | {
+            "position": position,
+            "gold_answers": item.gold_answers,
+            "content_digest": (content := content_digest(item)),
+            "cluster_id": item.cluster or content,
+        }
+        for position, item in enumerate(items)
+    ]
+    return pl.DataFrame(rows, INSTANCES)
+
+
+def as_items(frame: pl.DataFrame) -> list[Item]:
+    return [Item(**row) for row in frame.sort("position").select(*ITEM).iter_rows(named=True)]

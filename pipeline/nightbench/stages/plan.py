@@ -1,0 +1,121 @@
+"""Checks a suite and freezes it: every setting, model fingerprint and file digest."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+from nightbench.errors import InputError
+from nightbench.inference.cluster import Cluster
+from nightbench.inference.models import Model, freeze
+from nightbench.scenarios.settings import adapter_of, scenario_of, scoring_of
+from nightbench.stages import sources
+from nightbench.stages.run import Entry, Plan, Run, plan_path
+from nightbench.store import Store
+from nightbench.suite import ScenarioSpec, Suite
+
+
+def new_run_id(suite: Suite) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "-", suite.name)[:60].strip("-") or "run"
+    return f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def plan(
+    store: Store,
+    suite: Suite,
+    run_id: str,
+    run_date: date | None = None,
+    official: bool = True,
+    cluster: Cluster | None = None,
+) -> Run:
+    """A new run, or the one that has this id if its settings are the same."""
+    entries = [_entry(store, suite, spec) for spec in suite.scenarios]
+    if store.exists(plan_path(run_id)):
+        run = Run.open(store, run_id)
+        _refuse_changes(run.plan, suite, entries, run_date)
+        run.plan.cluster = cluster or Cluster()
+    else:
+        now, cluster = datetime.now(UTC), cluster or Cluster()
+        frozen = Plan(
+            run_id=run_id,
+            run_date=run_date or now.date(),
+            started_at=now,
+            official=official,
+            suite=suite,
+            models=_models(suite, entries, cluster),
+            entries=entries,
+            cluster=cluster,
+        )
+        run = Run(store, frozen)
+    run.save()
+    return run
+
+
+def _entry(store: Store, suite: Suite, spec: ScenarioSpec) -> Entry:
+    scenario = scenario_of(spec)
+    adapter = adapter_of(spec, scenario, suite)
+    scoring = scoring_of(spec, scenario, adapter)
+    files = sources.needed(spec, scenario, adapter.shots)
+    if spec.scenario and spec.path:
+        files = sources.local_copies(spec, files)
+    benchmark = scenario.name
+    for at, source in enumerate(files):
+        if source.url and not (spec.scenario and sources.is_download(source)):
+            data = sources.read_file(source.url)
+            if not spec.scenario:
+                scenario.read(data, source)  # Raises now if a column is missing.
+            files[at] = replace(source, sha256=sources.keep(store, data))
+            if spec.scenario and files[at].sha256 != source.sha256:
+                benchmark = f"{scenario.name} (local copy)"
+    return Entry(
+        spec=spec,
+        benchmark=benchmark,
+        sources=files,
+        limit=spec.limit or suite.limit,
+        adapter=adapter,
+        scoring=scoring,
+        aggregation=spec.aggregation or ("subsets" if suite.sampling == "helm" else "items"),
+    )
+
+
+def _models(suite: Suite, entries: list[Entry], cluster: Cluster) -> list[Model]:
+    models = [freeze(spec) for spec in suite.models]
+    for model in models:
+        for entry in entries:
+            if entry.adapter.max_tokens >= model.window:
+                raise entry.spec.error(
+                    f"{entry.adapter.max_tokens} new tokens leave no room for a prompt in the "
+                    f"{model.window}-token window of {model.name}. Lower `max_tokens`."
+                )
+    devices, libraries = cluster.environment()
+    if suite.device not in ("auto", *devices):
+        raise suite.error(f"the workers have no {suite.device} device. Use `device: {devices[0]}`.")
+    device = devices[0] if suite.device == "auto" else suite.device
+    return [model.model_copy(update={"device": device, "libraries": libraries}) for model in models]
+
+
+def _refuse_changes(frozen: Plan, suite: Suite, entries: list[Entry], day: date | None) -> None:
+    def settings(suite: Suite, entries: list[Entry], run_date: date) -> dict[str, Any]:
+        files = {source.url: source.sha256 for entry in entries for source in entry.sources}
+        return suite.model_dump() | {"run date": str(run_date), "checksum of": files}
+
+    before = settings(frozen.suite, frozen.entries, frozen.run_date)
+    for difference in _differences("", before, settings(suite, entries, day or frozen.run_date)):
+        raise InputError(
+            f"Run {frozen.run_id} exists with other settings: {difference}. "
+            "Undo the change to resume it, or use a new run id."
+        )
+
+
+def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
+    if key in ("models", "scenarios"):
+        before, now = ({each["name"]: each for each in side} for side in (before, now))
+        if set(before) != set(now):
+            before, now = list(before), list(now)
+    if isinstance(before, dict) and isinstance(now, dict):
+        for name in before | now:
+            yield from _differences(f"{key} {name}".strip(), before.get(name), now.get(name))
+    elif before != now:
+        yield f"{key} was {before!r} and is now {now!r}"

@@ -1,0 +1,122 @@
+"""Getting a source's bytes: from the store, a mirror or the network, checked by digest."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from nightbench.digests import digest, sha256
+from nightbench.errors import InputError, NightbenchError, describe
+from nightbench.scenarios import Scenario, Source
+from nightbench.store import Store, open_store
+from nightbench.suite import ScenarioSpec
+
+MIRROR = "NIGHTBENCH_DATA_MIRROR"
+
+
+def needed(spec: ScenarioSpec, scenario: Scenario, shots: int) -> list[Source]:
+    subsets = spec.scenario and spec.subsets
+    return [
+        source
+        for source in scenario.sources
+        if (shots or source.split == "test") and (not subsets or source.subset in subsets)
+    ]
+
+
+def local_copies(spec: ScenarioSpec, sources: Sequence[Source]) -> list[Source]:
+    """Points a built-in scenario's sources at `path`: its one test file, or a folder of them."""
+    path = Path(spec.path or "")
+    tests = [source for source in sources if source.split == "test"]
+    if not all(source.url for source in sources):
+        raise spec.error(f"{spec.scenario} is generated and reads no file. Remove `path`.")
+    if not path.is_dir():
+        if len(tests) > 1:
+            raise spec.error(f"{path} must be a folder with files such as {tests[0].name}.")
+        return [replace(each, url=str(path)) if each in tests else each for each in sources]
+    copies = []
+    for source in sources:
+        found = sorted(path.rglob(source.name))
+        if len(found) != 1:
+            raise spec.error(f"{path} has {len(found)} files named {source.name}. It needs one.")
+        copies.append(replace(source, url=str(found[0])))
+    return copies
+
+
+def is_download(source: Source) -> bool:
+    return source.url.startswith(("https://", "http://"))
+
+
+def read_file(location: str) -> bytes:
+    folder, _, name = location.rpartition("/")
+    try:
+        return open_store(folder or "/").read(name)
+    except OSError as error:
+        raise InputError(
+            f"{location}: cannot read the file ({error.strerror or error}). Correct its path in "
+            "the suite; a relative one starts from the suite's folder."
+        ) from None
+
+
+def keep(store: Store, data: bytes) -> str:
+    """Stores the bytes under their digest, so that a resumed run reads the very same."""
+    checksum = sha256(data)
+    if not store.exists(f"sources/{checksum}"):
+        store.write(f"sources/{checksum}", data)
+    return checksum
+
+
+def fetch(store: Store, source: Source) -> bytes:
+    if not source.url:
+        return b""
+    first_seen = f"sources/first-seen/{digest(source.url)}"
+    expected = source.sha256 or (store.exists(first_seen) and store.read(first_seen).decode())
+    if expected and store.exists(f"sources/{expected}"):
+        if sha256(data := store.read(f"sources/{expected}")) == expected:
+            return data
+        store.delete(f"sources/{expected}")
+    data = obtain(replace(source, sha256=expected or None))
+    keep(store, data)
+    return data
+
+
+def remember(store: Store, source: Source, data: bytes) -> None:
+    """Pins an unverified source to the first copy that passed the quality gate."""
+    if source.url and not source.sha256:
+        store.write(f"sources/first-seen/{digest(source.url)}", sha256(data).encode())
+
+
+def obtain(source: Source) -> bytes:
+    mirror = open_store(os.environ[MIRROR]) if os.environ.get(MIRROR) else None
+    if not is_download(source):
+        origin, data = source.url, read_file(source.url)
+    elif mirror and mirror.exists(mirror_path(source)):
+        origin, data = f"{mirror.url}/{mirror_path(source)}", mirror.read(mirror_path(source))
+    else:
+        origin, data = source.url, _download(source)
+    if source.sha256 and sha256(data) != source.sha256:
+        raise InputError(
+            f"{origin}: its checksum is {sha256(data)}, not {source.sha256}, so it is damaged or "
+            "was changed. Replace it with the original, or give your copy as the scenario's `path`."
+        )
+    return data
+
+
+def mirror_path(source: Source) -> str:
+    url = urlsplit(source.url)
+    if url.hostname != "raw.githubusercontent.com":
+        return f"{url.hostname}{url.path}"
+    _, owner, repository, _commit, path = url.path.split("/", 4)
+    return f"{owner}/{repository}/{path}"
+
+
+def _download(source: Source) -> bytes:
+    import httpx
+
+    try:
+        return httpx.get(source.url, follow_redirects=True, timeout=60).raise_for_status().content
+    except httpx.HTTPError as error:
+        raise NightbenchError(
+            f"{source.url}: the download failed ({describe(error)[:160]}). Check the network, set "
+            f"{MIRROR} to a folder that holds {mirror_path(source)}, or give a copy as `path`."
+        ) from None
