@@ -1,5 +1,7 @@
 """A suite from plan to published tables. Each task runs one `nightbench` command."""
 
+from typing import Any
+
 from airflow.sdk import Param, TriggerRule, chain, dag, get_current_context, task
 
 from nightbench.orchestration.tasks import chosen_suite, run_command, run_id_for
@@ -20,10 +22,10 @@ def plan() -> str:
 
 
 @task
-def stage(name: str, run_id: str | None) -> None:
-    if not run_id:
+def stage(name: str, planned: Any) -> None:
+    if not planned:
         raise RuntimeError("The plan task failed, so there is no run; see its log.")
-    run_command(name, run_id)
+    run_command(name, planned)
 
 
 @dag(

@@ -202,7 +202,8 @@ def dag_run(
     say(f"Airflow's log is {run.store.url}/{log}")
     if run.store.exists(RUNS.path(run_id)):
         _conclude(store, run_id)
-    raise typer.Exit(1 if status else 0)
+    if status:
+        raise NightbenchError("The DAG run failed; Airflow's log has the cause.")
 
 
 @dag.command("folder")

@@ -52,7 +52,7 @@ def as_row(request: Request) -> dict[str, Any]:
 
 def as_requests(frame: pl.DataFrame) -> list[Request]:
     rows = frame.select(REQUEST.names()).drop("key").iter_rows(named=True)
-    return [Request(**row | {"tokens": unpack(row["tokens"])}) for row in rows]
+    return [Request(unpack(row.pop("tokens")), **row) for row in rows]
 
 
 def read_responses(

@@ -131,7 +131,7 @@ class _BlockStep:
             if len(self.moving):
                 moved = path.index_select(1, self.moving.to(path.device))
                 path[:, self.settled : self.settled + len(self.moving)] = moved
-        return result.unflatten(1, (group, count))
+        return result.reshape(-1, group, count, result.shape[-1])
 
 
 class Advance:
@@ -165,7 +165,7 @@ class Advance:
             1, (group, count)
         )
         from_own = weights[..., trunk:].permute(2, 0, 1, 3) @ own_values
-        return from_trunk + from_own.permute(1, 2, 0, 3)
+        return torch.add(from_trunk, from_own.permute(1, 2, 0, 3))
 
 
 def _additive(visible: Tensor, like: Tensor) -> Tensor:
