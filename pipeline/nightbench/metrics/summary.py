@@ -20,7 +20,7 @@ def summarize(
     """A row for each subset and one for `all`, from one metric's instance scores."""
     value = VALUE.log() if metric.scale == "log" else VALUE
     items = scores.group_by("subset", "instance_id", "cluster_id", maintain_order=True).agg(
-        value.mean(), WEIGHT.mean(), pl.col("truncated").any()
+        value.mean(), WEIGHT.filter(VALUE.is_not_null()).mean(), pl.col("truncated").any()
     )
     binary = bool(items["value"].drop_nulls().is_in([0.0, 1.0]).all())
     estimates = [_estimate(items, row=SUBSET, part=SUBSET, aggregation="items")]

@@ -1,0 +1,100 @@
+import itertools
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import GPT2, ROOT, Outcome
+from nightbench import cli
+
+MIRROR = Path(os.environ.get("NIGHTBENCH_DATA_MIRROR", ROOT.parent / "shared" / "data")).resolve()
+for name in [name for name in os.environ if name.startswith(("NIGHTBENCH_", "AIRFLOW", "AWS_"))]:
+    del os.environ[name]
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    if not MIRROR.is_dir():
+        pytest.skip("needs the benchmarks' files; set NIGHTBENCH_DATA_MIRROR")
+    monkeypatch.setenv("NIGHTBENCH_DATA_MIRROR", str(MIRROR))
+    return MIRROR
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(GPT2)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory, tokenizer):
+    """A folder with a random two-layer GPT-2 and the real tokenizer."""
+    from tiny import random_model
+
+    folder = tmp_path_factory.mktemp("tiny")
+    ends = {"bos_token_id": tokenizer.eos_token_id, "eos_token_id": tokenizer.eos_token_id}
+    random_model("gpt2", len(tokenizer), **ends).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def checkpoint(tiny_model, tmp_path):
+    """A copy of the tiny model that a test may damage."""
+    return Path(shutil.copytree(tiny_model, tmp_path / "checkpoint"))
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """One real Dask worker for the session, since starting one takes seconds."""
+    from nightbench.inference.cluster import Cluster
+
+    with Cluster(workers=1).connect() as client:
+        yield client.scheduler.address
+
+
+@pytest.fixture
+def nightbench(tmp_path, monkeypatch, capsys):
+    """Runs a command as the console script does, with a store of the test's own."""
+    monkeypatch.setenv("NIGHTBENCH_STORE", str(tmp_path / "store"))
+
+    def command(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["nightbench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return Outcome(stopped.value.code, *capsys.readouterr(), tmp_path / "store")
+
+    return command
+
+
+@pytest.fixture
+def suite_file(tmp_path, tiny_model):
+    def write(*scenarios, models=None, **settings):
+        suite = {"models": models or [{"id": tiny_model, "name": "tiny"}], "scenarios": scenarios}
+        (tmp_path / "suite.yaml").write_text(json.dumps(suite | settings, indent=1, default=str))
+        return tmp_path / "suite.yaml"
+
+    return write
+
+
+@pytest.fixture
+def run(nightbench, suite_file, scheduler):
+    """Runs scenarios on the tiny model, or on `models`, and expects the exit `status`."""
+    numbers = itertools.count()
+
+    def run_suite(*scenarios, options=(), run_id=None, status=0, **settings):
+        run_id = run_id or f"run-{next(numbers)}"
+        where = () if "--workers" in options else ("--scheduler", scheduler)
+        suite = suite_file(*scenarios, **settings)
+        outcome = nightbench("run", suite, "--run-id", run_id, *where, *options)
+        outcome.run_id = run_id
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run_suite

@@ -1,0 +1,55 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parent.parent
+GPT2 = "openai-community/gpt2"
+QUIZ = {"prompt": "Q: {question}\nA:", "choices": ["A", "B", "C"], "answer": "answer"}
+
+
+def cases(name, keep=lambda case: True):
+    """HELM's reference cases, as test parameters."""
+    lines = (ROOT / "tests" / "reference" / f"{name}.jsonl").read_text().splitlines()
+    return [pytest.param(case, id=case["case"]) for case in map(json.loads, lines) if keep(case)]
+
+
+def quiz_rows(count, answer=None):
+    return [
+        {
+            "question": f"What follows {number}?",
+            "A": f"red {number}",
+            "B": "green",
+            "C": "deep blue",
+            "answer": answer or "ABC"[number % 3],
+        }
+        for number in range(count)
+    ]
+
+
+def write_rows(path, rows):
+    frame = pl.DataFrame(rows)
+    {".csv": frame.write_csv, ".jsonl": frame.write_ndjson}[path.suffix](path)
+    return str(path)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+    store: Path
+    run_id: str | None = None
+
+    def table(self, name):
+        return pl.read_parquet(self.store / "tables" / name / f"{self.run_id}.parquet")
+
+    def row(self, name, **where):
+        table = self.table(name)
+        return (table.filter(**where) if where else table).row(0, named=True)
+
+    @property
+    def computed(self):
+        return self.row("runs")["requests"] - self.row("runs")["requests_cached"]
