@@ -181,7 +181,7 @@ def _read_yaml(file: Path) -> dict[str, Any]:
         place = f"{file}, line {mark.line + 1}" if mark else str(file)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(
-            f"{place}: not valid YAML ({cause}). Save it as UTF-8, indent with spaces, "
+            f"{place}: not valid YAML ({cause}). Save it as UTF-8, use plain spaces only, "
             "and put text that holds : or { in quotes."
         ) from None
     if not isinstance(document, dict):
@@ -211,6 +211,8 @@ def _explain(problem: ErrorDetails) -> str:
             return f"`{key}` is missing. Add it."
         case "value_error":
             return f"{problem['ctx']['error']}."
+        case _ if problem["input"] is None:
+            return f"`{key}` has no value. Give it one, or remove it."
         case "string_type":
             return f"`{key}` must be text, not {problem['input']!r}. Put it in quotes."
         case "model_type":

@@ -44,6 +44,7 @@ def test_cells_are_text_as_typed():
         ("hinted.csv", b"sep=;\n" + saved(pl.DataFrame.write_csv, separator=";")),
         ("tabs.tsv", saved(pl.DataFrame.write_csv, separator="\t")),
         ("titled.csv", "My quiz,,,\n\n" + CSV + ",,,\n"),
+        ("spaced.csv", CSV.replace(",", ", ").replace(",  ", ", ")),
         ("capitals.csv", CSV.replace("q,a,b,gold", "Q, A ,B,Gold")),
         ("twin.jsonl", "\n\n".join(map(json.dumps, ROWS))),
         (

@@ -113,3 +113,11 @@ def test_a_filled_mirror_stands_in_for_the_network(
 
     monkeypatch.setenv("NIGHTBENCH_DATA_MIRROR", str(tmp_path / "m"))
     assert run("sums").row("scores")["n"] == 3
+
+
+def test_one_subset_in_two_spellings_gets_a_warning(run, tmp_path):
+    (tmp_path / "quiz.csv").write_text(HEADER + "3,T,Three?,x,y,z,A")
+
+    outcome = run({"path": "quiz.csv", "subset": "topic", **QUIZ})
+
+    assert "is spelled another way" in outcome.err

@@ -51,7 +51,10 @@ def _from_table(text: bytes, name: str, columns: Sequence[str]) -> Iterator[Row]
     if not text.strip():
         return
     delimiter, above = _find_header(text, name, columns)
-    rows = islice(csv_rows(text, name, delimiter), above, None)
+    _, typed = next(islice(csv_rows(text, name, delimiter), above, None))
+    # A header typed as `a, b, c` shows that the space belongs to the separator.
+    padded = len(typed) > 1 and all(cell.startswith(" ") for cell in typed[1:])
+    rows = islice(csv_rows(text, name, delimiter, padded), above, None)
     place, header = next(rows)
     at = {column: header.index(_match(column, header, place)) for column in columns}
     for place, cells in rows:

@@ -24,9 +24,11 @@ def as_utf8(data: bytes, name: str, encoding: str) -> bytes:
         raise InputError(f"{name}: unknown encoding {encoding!r}. Try cp1252 or utf-16.") from None
 
 
-def csv_rows(data: bytes, name: str, delimiter: str = ",") -> Iterator[tuple[str, list[str]]]:
-    """Rows that are not blank, placed by their first line."""
-    reader = csv.reader(_lines(data), delimiter=delimiter, strict=True)
+def csv_rows(
+    data: bytes, name: str, delimiter: str = ",", padded: bool = False
+) -> Iterator[tuple[str, list[str]]]:
+    """Rows that are not blank, placed by their first line. `padded` drops leading spaces."""
+    reader = csv.reader(_lines(data), delimiter=delimiter, skipinitialspace=padded, strict=True)
     line = 1
     try:
         for row in reader:

@@ -91,6 +91,9 @@ def _rules(entry: Entry, scenario: Scenario) -> Iterator[tuple[str, Rule]]:
         yield rule("answer_survives_normalising", fault, warning=True)
     fault = "an identical row exists; the copies count as one in the standard error."
     yield "rows_distinct", Rule(unique("content"), fault, warning=True)
+    if entry.spec.subset:
+        fault = "the subset {subset!r} is spelled another way on other rows, and is scored apart."
+        yield rule("subsets_spelled_alike", fault, warning=True)
     if entry.adapter.shots:
         fault = "the question is also among the examples; that example is left out of its prompt."
         yield rule("no_train_test_overlap", fault, warning=True)
@@ -104,10 +107,12 @@ def _facts(items: Sequence[Item]) -> pl.DataFrame:
             examples[item.stem].append(item)
     choices, gold = pl.col("choices"), pl.col("gold_answers")
     where = [pl.col("subset"), pl.col("split")]
+    spelling = pl.col("subset").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
     facts = as_frame(items).select(
         key=pl.concat_str(*where, "instance_id", separator="\0"),
         content=pl.concat_str(*where, "content_digest", separator="\0"),
         input_present=pl.coalesce("question", "input").str.contains(r"\S"),
+        subsets_spelled_alike=pl.col("subset").n_unique().over(spelling) == 1,
         choice_count=choices.list.len(),
         choices_present=choices.list.eval(pl.element().str.contains(r"\S")).list.all(),
         choices_distinct=choices.list.n_unique() == choices.list.len(),
