@@ -1,0 +1,61 @@
+"""The documentation's examples run, and its lists are complete."""
+
+import re
+
+import duckdb
+import pytest
+
+from helpers import ROOT, quiz_rows, write_rows
+from nightbench.report import reference
+from nightbench.scenarios import catalogue
+from nightbench.stages import listing
+from nightbench.suite import ModelSpec, ScenarioSpec, Suite
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_table_reference_is_current():
+    assert (ROOT / "docs/tables.md").read_text() == reference.page() + "\n", "run `make docs`"
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("suites", [*Suite.model_fields, *ModelSpec.model_fields, *ScenarioSpec.model_fields]),
+        ("scenarios", list(catalogue())),
+        ("metrics", [metric["name"] for metric in listing.metrics()]),
+    ],
+)
+def test_every_name_is_documented(page, names):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_readmes_suite_and_all_example_queries_run(
+    mirror, nightbench, scheduler, tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "nightly.yaml").write_text(blocks("README.md", "yaml")[0])
+    write_rows(tmp_path / "quiz.csv", quiz_rows(3) * 2)
+    options = ["--model", tiny_model, "--limit=3", "--scheduler", scheduler]
+
+    assert nightbench("run", "nightly.yaml", "--store=nightbench-store", *options).status == 0
+
+    assert len(duckdb.connect().sql(blocks("README.md", "sql")[0]).fetchall()) == 3
+    monkeypatch.chdir("nightbench-store")
+    for query in blocks("docs/tables.md", "sql"):
+        assert duckdb.connect().sql(query).fetchall()
+
+
+def test_the_example_scenario_runs(run, tmp_path, monkeypatch):
+    exec(blocks("docs/scenarios.md", "python")[0], module := {})
+    monkeypatch.setitem(catalogue(), "capitals", module["SCENARIO"])
+    rows = {"country": ["Peru", "Mali", "Laos"], "capital": ["Lima", "Bamako", "Vientiane"]}
+
+    outcome = run({"scenario": "capitals", "path": write_rows(tmp_path / "c.jsonl", rows)})
+
+    assert outcome.row("predictions")["prompt"].endswith("\n\nCountry: Peru\nCapital:")
+    assert outcome.table("predictions")["shots_used"].to_list() == [2, 2, 2]
