@@ -1,5 +1,6 @@
 """The commands. Stages are imported where they are used, so that --help is quick."""
 
+import gc
 import json
 import os
 import sys
@@ -174,7 +175,7 @@ def mirror(suite: Suite, destination: Annotated[str, Argument(help="The mirror."
     """Copy a suite's datasets to a mirror, for a cluster with no internet."""
     from nightbench.stages import whole
     from nightbench.store import open_store
-    from nightbench.suite import load_suite
+    from nightbench.suite_file import load_suite
 
     for path in whole.mirror(load_suite(suite), open_store(destination)):
         print(path)
@@ -233,9 +234,9 @@ def _planned(
     from nightbench.stages.plan import new_run_id, plan
     from nightbench.stages.run import locked
     from nightbench.store import open_store
-    from nightbench.suite import load_suite
+    from nightbench.suite_file import load_suite, overridden
 
-    suite, store = load_suite(name).overridden(models or (), limit), open_store(url)
+    suite, store = overridden(load_suite(name), models or (), limit), open_store(url)
     run_id = run_id or new_run_id(suite)
     with locked(store, run_id):
         yield plan(
@@ -262,6 +263,7 @@ def _conclude(url: str, run_id: str) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Collecting during the large imports takes a third of their time.
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:

@@ -1,26 +1,20 @@
-"""The suite file: what may be written in it, and reading it."""
+"""What may be written in a suite."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     PrivateAttr,
-    ValidationError,
     model_validator,
 )
-from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
-from nightbench.errors import InputError, suggest
-
-BUILT_IN = Path(__file__).parent / "suites"
+from nightbench.errors import InputError
 
 Method = Literal[
     "joint", "letters", "separate", "calibrated", "generate", "chain_of_thought", "language_model"
@@ -30,6 +24,7 @@ Aggregation = Literal["items", "subsets"]
 AnswerFormat = Literal["text", "letter", "index"]
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(gt=0)]
 # One value may stand for a list of one.
 Texts = Annotated[
     list[Text], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -45,15 +40,52 @@ class Section(BaseModel):
         return InputError(f"{self._place or 'The suite'}: {message}")
 
 
+class Prices(Section):
+    """For a million tokens."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+
+
+class Budget(Section):
+    tokens: Amount | None = None
+    money: Amount | None = None
+    seconds: Amount | None = None
+
+
+LOCAL_KEYS = ("adapter", "dtype", "engine", "allow_pickle")
+SERVED_KEYS = (
+    *("base_url", "api_key_env", "tokenizer", "concurrency", "requests_per_minute"),
+    *("timeout", "retries", "extra_body", "prices"),
+)
+CHAT_KEYS = ("system", "chat_options", "reasoning_tags", "reasoning_tokens")
+
+
 class ModelSpec(Section):
     id: Text
     name: str = ""
     revision: Text | None = None
-    dtype: Literal["float32", "bfloat16", "float16"] = "float32"
-    engine: Literal["auto", "plain"] = "auto"
+    backend: Literal["transformers", "openai"] = "transformers"
     window: Annotated[int, Field(ge=2)] | None = None
+    trust_remote_code: bool = False
     chat: bool = False
     system: Text | None = None
+    chat_options: dict[str, JsonValue] = {}
+    reasoning_tags: tuple[Text, Text] = ("<think>", "</think>")
+    reasoning_tokens: Annotated[int, Field(ge=0)] = 0
+    adapter: Text | None = None
+    dtype: Literal["float32", "bfloat16", "float16", "int8"] = "float32"
+    engine: Literal["auto", "plain"] = "auto"
+    allow_pickle: bool = False
+    base_url: Text | None = None
+    api_key_env: Text | None = None
+    tokenizer: Text | None = None
+    concurrency: Count = 8
+    requests_per_minute: Amount | None = None
+    timeout: Amount = 120
+    retries: Annotated[int, Field(ge=0)] = 4
+    extra_body: dict[str, JsonValue] = {}
+    prices: Prices | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -63,8 +95,24 @@ class ModelSpec(Section):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.name = self.name or self.id
-        if self.system and not self.chat:
-            raise ValueError("`system` needs a chat template. Add `chat: true`")
+        served = self.backend == "openai"
+        needs = {
+            "`chat: true`": () if self.chat else CHAT_KEYS,
+            "`backend: transformers`": LOCAL_KEYS if served else (),
+            "`backend: openai`": () if served else SERVED_KEYS,
+            "`tokenizer`": ("window", "chat_options") if served and not self.tokenizer else (),
+        }
+        for need, keys in needs.items():
+            for key in keys:
+                if getattr(self, key) != ModelSpec.model_fields[key].default:
+                    raise ValueError(f"`{key}` needs {need}. Set that, or remove the key")
+        # The plan is stored, so it must not hold a secret. Neither message quotes the value.
+        if served and not re.fullmatch(r"https?://[^@?\s]+", self.base_url or ""):
+            raise ValueError(
+                "give a `base_url` such as http://127.0.0.1:8000/v1, with no key in it"
+            )
+        if self.api_key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
+            raise ValueError("`api_key_env` is a variable's name, such as MY_KEY, and not the key")
         return self
 
 
@@ -122,117 +170,6 @@ class Suite(Section):
     seed: int = 0
     sampling: Sampling = "stable"
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    budget: Budget | None = None
     models: Annotated[list[ModelSpec], Field(min_length=1)]
     scenarios: Annotated[list[ScenarioSpec], Field(min_length=1)]
-
-    def overridden(self, models: Sequence[str], limit: int | None) -> "Suite":
-        """With the command line's `--model` and `--limit`."""
-        suite = self.model_copy(deep=True)
-        if models:
-            named = {model.name: model for model in suite.models}
-            suite.models = [named.get(name) or _ad_hoc(name) for name in dict.fromkeys(models)]
-        if limit:
-            suite.limit = limit
-            for scenario in suite.scenarios:
-                scenario.limit = None
-        return suite
-
-
-def built_in_suites() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(BUILT_IN.glob("*.yaml"))}
-
-
-def load_suite(name: str) -> Suite:
-    """A built-in suite or a YAML file, with the paths in it made absolute."""
-    file = built_in_suites().get(name, Path(name))
-    document = _read_yaml(file)
-    try:
-        suite = Suite.model_validate({"name": file.stem, **document})
-    except ValidationError as error:
-        # A mistyped key also makes the intended one missing; the first is the cause.
-        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError(f"{_place(file, document, problem['loc'])}: {_explain(problem)}") from None
-    suite._place = str(file)
-    for key in ("models", "scenarios"):
-        seen = Counter[str]()
-        for index, entry in enumerate(getattr(suite, key)):
-            entry._place = _place(file, document, (key, index))
-            seen[entry.name] += 1
-            if seen[entry.name] > 1:
-                raise entry.error(f"two {key} are named {entry.name!r}. Give each its own `name`.")
-    for model in suite.models:
-        model.id = _model_location(model.id, file.parent)
-    for scenario in suite.scenarios:
-        scenario.path = scenario.path and _absolute(scenario.path, file.parent)
-        scenario.train_path = scenario.train_path and _absolute(scenario.train_path, file.parent)
-    return suite
-
-
-def _read_yaml(file: Path) -> dict[str, Any]:
-    try:
-        document = YAML().load(file.read_bytes())
-    except OSError as error:
-        raise InputError(
-            f"{file}: cannot read the suite ({error.strerror}). "
-            f"Give a YAML file or a built-in suite: {', '.join(built_in_suites())}."
-        ) from None
-    except (YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{file}, line {mark.line + 1}" if mark else str(file)
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(
-            f"{place}: not valid YAML ({cause}). Save it as UTF-8, use plain spaces only, "
-            "and put text that holds : or { in quotes."
-        ) from None
-    if not isinstance(document, dict):
-        raise InputError(f"{file}: no settings found. A suite needs `models:` and `scenarios:`.")
-    return document
-
-
-def _place(file: Path, document: Any, keys: Sequence[str | int]) -> str:
-    place, node = str(file), document
-    for key in keys:
-        lines = getattr(getattr(node, "lc", None), "data", None) or {}
-        if key not in lines:
-            break
-        place, node = f"{file}, line {lines[key][0] + 1}", node[key]
-    return place
-
-
-def _explain(problem: ErrorDetails) -> str:
-    keys = [key for key in problem["loc"] if isinstance(key, str)]
-    key = keys[-1] if keys else ""
-    match problem["type"]:
-        case "extra_forbidden":
-            sections: dict[str, type[Section]] = {"models": ModelSpec, "scenarios": ScenarioSpec}
-            section = sections[keys[0]] if len(keys) > 1 else Suite
-            return f"unknown key {key!r}. {suggest(key, section.model_fields)}"
-        case "missing":
-            return f"`{key}` is missing. Add it."
-        case "value_error":
-            return f"{problem['ctx']['error']}."
-        case _ if problem["input"] is None:
-            return f"`{key}` has no value. Give it one, or remove it."
-        case "string_type":
-            return f"`{key}` must be text, not {problem['input']!r}. Put it in quotes."
-        case "model_type":
-            return f"each of `{key}` must be a name or keys with values, not {problem['input']!r}."
-    return f"`{key}` cannot be {problem['input']!r}. {problem['msg']}."
-
-
-def _ad_hoc(name: str) -> ModelSpec:
-    if not name:
-        raise InputError("--model: the value is empty. Give a hub id or a folder.")
-    model = ModelSpec(id=_model_location(name, Path.cwd()), name=name)
-    model._place = "--model"
-    return model
-
-
-def _model_location(name: str, base: Path) -> str:
-    path = _absolute(name, base)
-    return path if name.startswith((".", "~")) or Path(path).is_dir() else name
-
-
-def _absolute(path: str, base: Path) -> str:
-    # Links are left alone: `latest` must mean what it points to on the night of the run.
-    return path if "://" in path else str(base.resolve() / Path(path).expanduser())

@@ -2,12 +2,9 @@
 
 import json
 import os
-import signal
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -18,26 +15,17 @@ from helpers import GPT2, ROOT
 from nightbench.errors import InputError
 from nightbench.orchestration.tasks import chosen_suite, run_id_for
 from nightbench.stages.run import RUN_ID
+from servers import free_ports, running, wait_for
 
 TASKS = ["plan", "ingest", "materialize", "infer", "score", "publish"]
 AIRFLOW = [sys.executable, "-m", "airflow"]
 
 
-def wait_for(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if result := condition():
-                return result
-        time.sleep(1)
-    raise TimeoutError
-
-
 @contextmanager
 def airflow(home, **settings):
     """Yields a function that triggers the DAG and returns its state and its tasks' states."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        url = f"http://127.0.0.1:{(port := probe.getsockname()[1])}"
+    (port,) = free_ports(1)
+    url = f"http://127.0.0.1:{port}"
     environment = os.environ | settings | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "AIRFLOW_HOME": str(home / "airflow"),
@@ -51,11 +39,10 @@ def airflow(home, **settings):
         "NIGHTBENCH_SUITES": str(home),
         "NIGHTBENCH_STORE": str(home / "store"),
     }  # fmt: skip
-    with (home / "airflow.log").open("w") as log, httpx.Client(base_url=url, timeout=60) as api:
-        output = {"env": environment, "stdout": log, "stderr": log, "start_new_session": True}
-        subprocess.run([*AIRFLOW, "db", "migrate"], check=True, **output)
-        services = [["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"]]
-        processes = [subprocess.Popen([*AIRFLOW, *service], **output) for service in services]
+    subprocess.run([*AIRFLOW, "db", "migrate"], env=environment, check=True, capture_output=True)
+    with ExitStack() as stack, httpx.Client(base_url=url, timeout=60) as api:
+        for service in (["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"]):
+            stack.enter_context(running([*AIRFLOW, *service], home / "log", env=environment))
 
         def trigger(**conf):
             runs = "/api/v2/dags/nightbench/dagRuns"
@@ -65,18 +52,13 @@ def airflow(home, **settings):
             tasks = api.get(f"{run}/taskInstances").json()["task_instances"]
             return api.get(run).json()["state"], {each["task_id"]: each["state"] for each in tasks}
 
-        try:
-            wait_for(lambda: api.get("/api/v2/version").is_success, 120)
-            passwords = home / "airflow" / "simple_auth_manager_passwords.json.generated"
-            login = {"username": "admin", "password": json.loads(passwords.read_text())["admin"]}
-            token = api.post("/auth/token", json=login).json()["access_token"]
-            api.headers["Authorization"] = f"Bearer {token}"
-            wait_for(lambda: api.get("/api/v2/dags/nightbench").is_success, 120)
-            yield trigger
-        finally:
-            for process in processes:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+        wait_for(lambda: api.get("/api/v2/version").is_success, 120)
+        passwords = home / "airflow" / "simple_auth_manager_passwords.json.generated"
+        login = {"username": "admin", "password": json.loads(passwords.read_text())["admin"]}
+        token = api.post("/auth/token", json=login).json()["access_token"]
+        api.headers["Authorization"] = f"Bearer {token}"
+        wait_for(lambda: api.get("/api/v2/dags/nightbench").is_success, 120)
+        yield trigger
 
 
 def query(store, table, columns):

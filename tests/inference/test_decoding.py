@@ -4,7 +4,7 @@ import torch
 from transformers import AutoTokenizer
 
 from helpers import GPT2
-from nightbench.inference.engine.decoding import Vocabulary
+from nightbench.inference.engine.decoding import Draft, Vocabulary
 from nightbench.inference.engine.requests import Request
 from nightbench.inference.engine.runner import Engine
 from tiny import random_model
@@ -59,3 +59,23 @@ def test_p7_a_stop_inside_a_token_cuts_there(scripted):
 
 def test_a_character_split_over_tokens_is_whole(scripted):
     assert scripted(["東京 🙂\n\n"], True) == [("東京 🙂", "stop")]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "script", "answer"),
+    [
+        ("Q:", "<think>a\n\nb</think>\n\n4\n\nmore", ("4", "a\n\nb", "stop")),
+        ("Q: <think>\n", "a\n\nb</think> 4\n\nmore", ("4", "a\n\nb", "stop")),
+        ("Q:", "<think>it is 4" + RAMBLE, ("", "it is 4" + " la" * 24, "length")),
+        ("Q:", "4\n\nmore", ("4", None, "stop")),
+    ],
+)
+def test_a_reasoning_block_is_kept_apart_and_no_stop_ends_it(tokenizer, prompt, script, answer):
+    settings = {"max_tokens": 30, "stop": STOPS, "reasoning_tags": ("<think>", "</think>")}
+    request = Request(np.array(tokenizer.encode(prompt)), prompt=prompt, **settings)
+    draft, tokens = Draft(request, Vocabulary(tokenizer.decode, ())), iter(tokenizer.encode(script))
+
+    while not draft.response:
+        draft.add(next(tokens), -1.0)
+
+    assert (draft.response.text, draft.response.reasoning, draft.response.finish_reason) == answer

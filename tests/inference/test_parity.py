@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from nightbench.inference.engine.decoding import Vocabulary
+from nightbench.inference.engine.linear import pack_for_cpu, quantize
 from nightbench.inference.engine.requests import NOT_FINITE, Request
 from nightbench.inference.engine.runner import Engine, run
 from nightbench.inference.engine.sizes import Sizes
@@ -159,3 +160,14 @@ def test_samples_follow_the_models_distribution_at_the_temperature():
 
     share = texts.count(f"<{chances.argmax().item()}>") / len(texts)
     assert share == pytest.approx(chances.max().item(), abs=0.03)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "mamba"])
+def test_packed_weights_change_nothing_and_int8_little(architecture):
+    request = Request(np.arange(3, 40), scored=20)
+    exact = Engine(random_model(architecture), VOCABULARY).complete([request])[0].logprob
+
+    for change, tolerance in ((pack_for_cpu, 1e-5), (quantize, 1e-2)):
+        change(model := random_model(architecture))
+        found = Engine(model, VOCABULARY).complete([request])[0].logprob
+        assert found == pytest.approx(exact, rel=tolerance)

@@ -11,7 +11,7 @@ FRAME = pl.DataFrame([as_row(Request(np.array(each), scored=1)) for each in SEQU
 
 
 def test_cuts_fall_between_prefixes_whatever_the_order():
-    cuts = list(cut(FRAME.sample(fraction=1, shuffle=True, seed=0), budget=200))
+    cuts = list(cut(FRAME.sample(fraction=1, shuffle=True, seed=0), size=200))
 
     assert [each.tokens for each in cuts] == [300, 300, 300]
     assert [{int(r.tokens[0]) for r in as_requests(each.requests)} for each in cuts] == [
@@ -22,7 +22,7 @@ def test_cuts_fall_between_prefixes_whatever_the_order():
 
 
 def test_a_long_run_of_one_prefix_is_still_cut_and_nothing_is_lost():
-    cuts = list(cut(FRAME, budget=50))
+    cuts = list(cut(FRAME, size=50))
 
     assert max(each.tokens for each in cuts) == 200
     assert sorted(pl.concat(each.requests for each in cuts)["key"]) == sorted(FRAME["key"])

@@ -9,6 +9,7 @@ TYPES = {
     "choices": pl.List(pl.String),
     "output_logprob": pl.Float64,
     "output": pl.String,
+    "reasoning": pl.String,
 }
 ITEM = {
     **dict.fromkeys(["subset", "instance_id", "content_digest", "cluster_id"], "x"),

@@ -4,7 +4,7 @@ from transformers import AutoTokenizer
 
 from helpers import GPT2
 from nightbench.items import Item
-from nightbench.prompts.encoding import Encoder
+from nightbench.prompts.encoding import CausalEncoder, Chat
 from nightbench.prompts.layout import Layout
 from nightbench.prompts.methods import Adapter, ask
 
@@ -23,14 +23,14 @@ def chat_tokenizer(template, **options):
 
 
 def test_p1_a_token_that_spans_the_join_is_scored(tokenizer):
-    (request,) = Encoder(tokenizer, 1024).scoring("The capital of France is Par", ["is"])
+    (request,) = CausalEncoder(tokenizer, 1024).scoring("The capital of France is Par", ["is"])
 
     assert (request.scored, scored_text(tokenizer, request)) == (1, " Paris")
 
 
 @pytest.mark.parametrize("answer", ["B", "42", "(x)", "é"])
 def test_p1_the_side_that_holds_the_space_does_not_matter(tokenizer, answer):
-    encoder = Encoder(tokenizer, 1024)
+    encoder = CausalEncoder(tokenizer, 1024)
 
     (left,), (right,) = (
         encoder.scoring("Answer: ", [answer]),
@@ -45,7 +45,9 @@ def test_p1_the_side_that_holds_the_space_does_not_matter(tokenizer, answer):
 @pytest.mark.parametrize("template", [None, TURNS, "{{ bos_token }}" + TURNS])
 @pytest.mark.parametrize("method", ["separate", "generate", "language_model"])
 def test_p2_exactly_one_start_token(method, template, length):
-    encoder = Encoder(chat_tokenizer(template, add_bos_token=True), 1024, chat=bool(template))
+    encoder = CausalEncoder(
+        chat_tokenizer(template, add_bos_token=True), 1024, chat=template and Chat()
+    )
     adapter = Adapter(method, LAYOUT, max_tokens=5 * (method == "generate"))
     choices = ["Yes", "No"] * (method == "separate")
 
@@ -56,7 +58,7 @@ def test_p2_exactly_one_start_token(method, template, length):
 
 
 def test_p2_no_start_token_unless_the_tokenizer_adds_one_or_the_context_is_empty(tokenizer):
-    encoder = Encoder(tokenizer, 1024)
+    encoder = CausalEncoder(tokenizer, 1024)
 
     assert START not in encoder.scoring("Cats", [" sleep"])[0].tokens
     (request,) = encoder.scoring("", ["Cats sleep"])
@@ -67,7 +69,7 @@ def test_p4_whole_examples_are_dropped_from_the_last(tokenizer):
     examples = [Item(f"Example {n}" + " word" * 290, ["yes"]) for n in range(5)]
     adapter = Adapter("generate", LAYOUT, max_tokens=5)
 
-    asked = ask(adapter, Encoder(tokenizer, 1024), examples, Item("Why?"))
+    asked = ask(adapter, CausalEncoder(tokenizer, 1024), examples, Item("Why?"))
 
     assert (asked.shots_used, asked.truncated) == (3, False)
     assert [f"Example {n}" in asked.prompt for n in range(5)] == [True] * 3 + [False] * 2
@@ -78,7 +80,7 @@ def test_p4_whole_examples_are_dropped_from_the_last(tokenizer):
 def test_p4_a_long_question_keeps_both_its_ends(tokenizer):
     item = Item("Read this." + " word" * 1500 + " What was it?")
 
-    asked = ask(Adapter("generate", LAYOUT, max_tokens=5), Encoder(tokenizer, 1024), [], item)
+    asked = ask(Adapter("generate", LAYOUT, max_tokens=5), CausalEncoder(tokenizer, 1024), [], item)
 
     assert asked.truncated
     assert asked.prompt.startswith("Be brief.\n\nQuestion: Read this.")
@@ -89,7 +91,7 @@ def test_p4_a_long_question_keeps_both_its_ends(tokenizer):
 def test_windows_score_each_token_once_with_a_full_last_window(tokenizer):
     text = "a b c d e f g h i j"
 
-    windows = list(Encoder(tokenizer, 4).windows(text))
+    windows = list(CausalEncoder(tokenizer, 4).windows(text))
 
     assert [scored_text(tokenizer, each) for each in windows] == ["a b c d", " e f g h", " i j"]
     assert [len(each.tokens) for each in windows] == [5, 5, 5]
@@ -100,7 +102,12 @@ def test_p5_no_space_follows_the_assistant_header_and_examples_are_turns():
     tokenizer = chat_tokenizer(TURNS)
     example = Item("Is fire cold?", choices=["Yes", "No"], correct=[1])
 
-    asked = ask(Adapter("separate", LAYOUT), Encoder(tokenizer, 1024, True), [example], YES_OR_NO)
+    asked = ask(
+        Adapter("separate", LAYOUT),
+        CausalEncoder(tokenizer, 1024, chat=Chat()),
+        [example],
+        YES_OR_NO,
+    )
 
     assert [scored_text(tokenizer, each) for each in asked.requests] == ["Yes", "No"]
     assert asked.prompt == (
@@ -125,6 +132,6 @@ def test_p5_no_space_follows_the_assistant_header_and_examples_are_turns():
     ids=["shown", "refused", "dropped"],
 )
 def test_p5_a_system_message_is_never_lost(template, opening):
-    encoder = Encoder(chat_tokenizer(template), 1024, chat=True, system="You are kind.")
+    encoder = CausalEncoder(chat_tokenizer(template), 1024, chat=Chat("You are kind."))
 
     assert ask(Adapter("letters", LAYOUT), encoder, [], YES_OR_NO).prompt.startswith(opening)

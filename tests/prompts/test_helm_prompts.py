@@ -2,7 +2,7 @@ import pytest
 
 from helpers import cases
 from nightbench.items import Item
-from nightbench.prompts.encoding import Encoder
+from nightbench.prompts.encoding import CausalEncoder
 from nightbench.prompts.layout import Layout
 from nightbench.prompts.methods import Adapter, ask
 from nightbench.prompts.sampling import examples_for, rank_examples, subsample
@@ -35,7 +35,7 @@ def asked_in(case, tokenizer):
     return {
         (item.instance_id, trial): ask(
             adapter,
-            Encoder(tokenizer, 1024),
+            CausalEncoder(tokenizer, 1024),
             examples_for(item, rank_examples(pool, shots, "helm", 0, trial), shots),
             item,
         )

@@ -87,7 +87,9 @@ def test_p6_a_test_question_in_the_training_file_is_reported_and_left_out(run, t
 
 
 def test_p12_prompts_and_samples_depend_on_the_item_alone(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("nightbench.stages.infer.BUDGETS", {"cpu": 5, "cuda": 5, "mps": 5})
+    monkeypatch.setattr(
+        "nightbench.inference.sharding.SHARD_TOKENS", {"cpu": 5, "cuda": 5, "mps": 5}
+    )
     rows = quiz_rows(12)
     train = write_rows(tmp_path / "train.csv", rows[7:])
     settings = {"method": "generate", "shots": 2, "temperature": 1, "max_tokens": 6}

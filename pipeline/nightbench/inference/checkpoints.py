@@ -1,17 +1,13 @@
-"""Finding a model's files and naming them by content. Loads no weights."""
+"""What a checkpoint's small files say about it. Loads no weights."""
 
-import hashlib
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-
-from nightbench.digests import digest
-from nightbench.errors import ModelError, describe
+from nightbench.errors import ModelError
+from nightbench.inference.files import Files, local_folder, matching, on_hub
+from nightbench.suite import ModelSpec
 
 TOKENIZER = (
     *("*tokenizer*", "vocab.*", "merges.txt", "*.model", "*.tiktoken"),
@@ -19,85 +15,85 @@ TOKENIZER = (
 )
 SETTINGS = ("config.json", "generation_config.json")
 WEIGHTS = ("model*.safetensors", "model*.safetensors.index.json")
+PICKLED = ("pytorch_model*.bin", "pytorch_model*.bin.index.json")
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
 WINDOW_KEYS = ("max_position_embeddings", "n_positions", "n_ctx", "seq_length", "max_seq_len")
-WINDOW_IF_UNSTATED = 2048
 GENERATIVE = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    location: str  # A hub id or an absolute path.
-    commit: str | None
-    weights_digest: str
-    tokenizer_digest: str
+    tokenizer: Files
+    weights: Files | None  # None where only the tokenizer is used.
+    adapter: Files | None
     window: int | None
     has_chat_template: bool
+    encoder_decoder: bool
 
-    def folder(self, weights: bool) -> Path:
-        """Local files, checked to be the ones that were planned."""
-        if self.commit:
-            return _download(self.location, self.commit, WEIGHTS if weights else ())
-        folder = Path(self.location)
-        if _digest(folder, TOKENIZER) != self.tokenizer_digest or (
-            weights and _digest(folder, SETTINGS + WEIGHTS) != self.weights_digest
+    def stamp(self) -> list[object]:
+        return [files.stamp() for files in (self.tokenizer, self.weights, self.adapter) if files]
+
+
+def find(spec: ModelSpec) -> Checkpoint:
+    served = spec.backend != "transformers"
+    location, revision = (spec.tokenizer or "", None) if served else (spec.id, spec.revision)
+    if revision and not on_hub(location):
+        raise ModelError(f"{location} is not on the hub, so it has no `revision`. Remove the key.")
+    code = ("*.py",) * spec.trust_remote_code
+    reading = (*TOKENIZER, "config.json", *code)
+    folder = local_folder(location, revision, (*reading, ADAPTER[0]))
+    commit = folder.name if on_hub(location) else None
+    config = _settings(folder, "config.json")
+    weights = None
+    if not served:
+        _check_model(spec, folder, config)
+        formats = WEIGHTS + PICKLED * spec.allow_pickle
+        if not commit and not matching(
+            local_folder(location, None, SETTINGS + formats + code), formats
         ):
-            raise changed(self.location)
-        return folder
-
-    def stamp(self) -> list[tuple[str, int, int]]:
-        """Cheap to take, and different after any write to a local model's files."""
-        files = [] if self.commit else _files(Path(self.location), TOKENIZER + SETTINGS + WEIGHTS)
-        return [(file.name, file.stat().st_ino, file.stat().st_mtime_ns) for file in files]
-
-
-def changed(location: str) -> ModelError:
-    return ModelError(
-        f"{location} has changed since the run was planned, or this machine does not see it. "
-        "Restore it, or start a new run."
-    )
-
-
-def find(location: str, revision: str | None) -> Checkpoint:
-    local = Path(location).is_absolute()
-    folder = Path(location) if local else _download(location, revision, ())
-    if not (folder / "config.json").is_file():
-        raise ModelError(f"{location} has no config.json. Give a folder from `save_pretrained`.")
-    config, tokenizer = _settings(folder, "config.json"), _settings(folder, "tokenizer_config.json")
-    kinds = config.get("architectures") or []
-    if kinds and not any(kind.endswith(GENERATIVE) for kind in kinds):
-        raise ModelError(f"{location} is a {kinds[0]}. Give a model that generates text.")
-    if not _files(folder, TOKENIZER):
-        raise ModelError(f"{location} has no tokenizer. Save the model's tokenizer there too.")
-    if local and not _files(folder, WEIGHTS):
-        raise ModelError(f"{location} has no model.safetensors. Save the weights in that format.")
-    if local and revision:
-        raise ModelError(f"{location} is a folder, which has no `revision`. Remove the key.")
-    text_config = config.get("text_config") or config
-    return Checkpoint(
-        location,
-        commit=None if local else folder.name,
-        weights_digest=_digest(folder, SETTINGS + WEIGHTS) if local else digest(folder.name),
-        tokenizer_digest=_digest(folder, TOKENIZER),
-        window=next((text_config[key] for key in WINDOW_KEYS if text_config.get(key)), None),
-        has_chat_template=bool(
-            tokenizer.get("chat_template") or _files(folder, ["chat_template.*"])
-        ),
-    )
-
-
-def _download(repository: str, revision: str | None, extra: Iterable[str]) -> Path:
-    try:
-        patterns = [*TOKENIZER, *SETTINGS, *extra]
-        return Path(
-            snapshot_download(
-                repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
+            raise ModelError(
+                f"{location} has no model.safetensors. Save the weights in that format, or, if "
+                "you trust its pytorch_model.bin, add `allow_pickle: true`."
             )
-        )
-    except Exception as error:  # The hub's client raises several unrelated classes.
-        raise ModelError(
-            f"{repository!r} is not a folder, and the Hugging Face hub did not give it "
-            f"({describe(error)[:160]}). Check the id and the network; gated ones need HF_TOKEN."
-        ) from None
+        weights = Files.pin(location, commit, SETTINGS + formats + code)
+    if not matching(folder, TOKENIZER):
+        raise ModelError(f"{location} has no tokenizer. Save the model's tokenizer there too.")
+    text_config = config.get("text_config") or config
+    template = _settings(folder, "tokenizer_config.json").get("chat_template")
+    return Checkpoint(
+        Files.pin(location, commit, reading),
+        weights,
+        adapter=_adapter(spec.adapter, spec.allow_pickle) if spec.adapter else None,
+        window=next((text_config[key] for key in WINDOW_KEYS if text_config.get(key)), None),
+        has_chat_template=bool(template or matching(folder, ["chat_template.*"])),
+        encoder_decoder=bool(config.get("is_encoder_decoder")),
+    )
+
+
+def _check_model(spec: ModelSpec, folder: Path, config: dict[str, Any]) -> None:
+    if (folder / ADAPTER[0]).exists() and not config:
+        raise ModelError(f"{spec.id} is an adapter. Give it as `adapter`, and its base as `id`.")
+    if not config:
+        raise ModelError(f"{spec.id} has no config.json. Give a folder from `save_pretrained`.")
+    if "auto_map" in config and not spec.trust_remote_code:
+        from transformers import CONFIG_MAPPING
+
+        if config.get("model_type") not in CONFIG_MAPPING:
+            raise ModelError(
+                f"{spec.id} needs to run its own code. If you trust it, add "
+                "`trust_remote_code: true`."
+            )
+    kinds = config.get("architectures") or []
+    if kinds and "auto_map" not in config and not any(kind.endswith(GENERATIVE) for kind in kinds):
+        raise ModelError(f"{spec.id} is a {kinds[0]}. Give a model that generates text.")
+
+
+def _adapter(location: str, allow_pickle: bool) -> Files:
+    patterns = ADAPTER + ("adapter_model.bin",) * allow_pickle
+    folder = local_folder(location, None, patterns)
+    if not (folder / ADAPTER[0]).exists() or not matching(folder, patterns[1:]):
+        raise ModelError(f"{location} lacks {' or '.join(ADAPTER)}. Give a saved PEFT adapter.")
+    return Files.pin(location, folder.name if on_hub(location) else None, patterns)
 
 
 def _settings(folder: Path, name: str) -> dict[str, Any]:
@@ -105,16 +101,3 @@ def _settings(folder: Path, name: str) -> dict[str, Any]:
         return dict(json.loads((folder / name).read_bytes())) if (folder / name).exists() else {}
     except (ValueError, TypeError):
         raise ModelError(f"{folder / name} is not a JSON object. Save the model again.") from None
-
-
-def _files(folder: Path, patterns: Iterable[str]) -> list[Path]:
-    files = (file for file in sorted(folder.glob("*")) if file.is_file())
-    return [file for file in files if any(fnmatch(file.name, pattern) for pattern in patterns)]
-
-
-def _digest(folder: Path, patterns: Iterable[str]) -> str:
-    contents = {}
-    for file in _files(folder, patterns):
-        with file.open("rb") as opened:
-            contents[file.name] = hashlib.file_digest(opened, "sha256").hexdigest()
-    return digest(contents)

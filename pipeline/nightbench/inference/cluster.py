@@ -1,16 +1,14 @@
-"""The Dask cluster: one started on loopback for the stage, or one that already runs."""
+"""The Dask cluster: one started on loopback, or one that already runs."""
 
 import logging
-from collections import Counter
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from nightbench.errors import InputError, ModelError, NightbenchError, describe
+from nightbench.errors import InputError, NightbenchError, describe
 from nightbench.inference.models import Model, devices, libraries
-from nightbench.inference.sharding import Shard
-from nightbench.store import Store
 
 WAIT_SECONDS = 30
 
@@ -35,58 +33,49 @@ class Cluster:
             return found
 
     @contextmanager
-    def connect(self) -> Iterator[Any]:
-        from distributed import Client, LocalCluster
-
-        if self.scheduler:
-            with _join(self.scheduler) as client:
-                yield client
-            return
-        with (
-            LocalCluster(
-                n_workers=self.workers or 1,
-                threads_per_worker=1,
-                memory_limit=0,  # Dask would count a model as a leak and restart its worker.
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-            Client(cluster) as client,
-        ):
+    def connect(self, models: Sequence[Model] = ()) -> Iterator[Any]:
+        gpus = _gpus() if not self.scheduler and any(m.device == "cuda" for m in models) else []
+        with _join(self.scheduler) if self.scheduler else _start(self.workers, gpus) as client:
             yield client
 
 
-def run_shards(
-    client: Any, store: Store, model: Model, shards: Sequence[Shard]
-) -> Iterator[tuple[Shard, int]]:
-    """Each shard as it ends, with the tokens computed. Raises ModelError at the first to fail."""
-    from distributed import KilledWorker, as_completed
+def worker_settings(workers: int | None, gpus: Sequence[str]) -> list[dict[str, str]]:
+    """Each local worker's environment. By default there is one per GPU, or one for all cores."""
+    count = workers or len(gpus) or 1
+    if not gpus:
+        return [{} for _ in range(count)]
+    shares = (gpus[at % len(gpus) :: count] for at in range(count))
+    return [{"CUDA_VISIBLE_DEVICES": ",".join(share)} for share in shares]
 
-    from nightbench.inference.worker import run_shard
 
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    neighbours = dict(Counter(worker["host"] for worker in workers))
-    futures = {
-        # The largest first, so that no worker is left with a long one at the end.
-        client.submit(
-            run_shard, store, model, shard, neighbours, pure=False, priority=shard.tokens
-        ): shard
-        for shard in shards
-    }
-    try:
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except KilledWorker:
-        raise ModelError(
-            "Its workers died, most likely for lack of memory. Use fewer workers or a narrower "
-            "`dtype`, then repeat the run id."
-        ) from None
-    finally:
-        client.cancel(list(futures))
+def _gpus() -> list[str]:
+    import torch
+
+    every = ",".join(map(str, range(torch.cuda.device_count())))
+    return os.environ.get("CUDA_VISIBLE_DEVICES", every).split(",")
 
 
 def _environment() -> tuple[list[str], str]:
     return devices(), libraries()
+
+
+@contextmanager
+def _start(workers: int | None, gpus: Sequence[str]) -> Iterator[Any]:
+    from distributed import Client, Nanny, Scheduler, SpecCluster
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
+    # With a memory limit, Dask would count a model as a leak and restart its worker.
+    options = {**loopback, "nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    nannies = {
+        at: {"cls": Nanny, "options": {**options, "env": settings}}
+        for at, settings in enumerate(worker_settings(workers, gpus))
+    }
+    scheduler = {"cls": Scheduler, "options": loopback}
+    with (
+        SpecCluster(nannies, scheduler, silence_logs=logging.CRITICAL) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
 
 
 @contextmanager

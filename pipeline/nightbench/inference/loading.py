@@ -1,5 +1,6 @@
 """Loading a planned model with transformers."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ transformers.logging.disable_progress_bar()
 
 
 def load_tokenizer(model: Model) -> Any:
-    folder = model.checkpoint.folder(weights=False)
+    assert model.checkpoint
+    folder, trusted = model.checkpoint.tokenizer.folder(), model.spec.trust_remote_code
     try:
-        return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=trusted)
     except Exception as error:
         raise _unloadable(model, "tokenizer", error) from error
 
@@ -24,48 +26,72 @@ def load_tokenizer(model: Model) -> Any:
 def load_engine(model: Model) -> Any:
     # Slow to import, and tokenizing does without them.
     from nightbench.inference.engine.decoding import Vocabulary
+    from nightbench.inference.engine.linear import pack_for_cpu, quantize
     from nightbench.inference.engine.runner import Engine
 
+    assert model.checkpoint
+    assert model.checkpoint.weights
     if libraries() != model.libraries:
         raise ModelError(
             f"The run was planned for {model.libraries}, but a worker has {libraries()}. "
             "Install the same versions everywhere, or start a new run."
         )
     tokenizer = load_tokenizer(model)
-    folder = model.checkpoint.folder(weights=True)
     try:
-        network = _load_weights(model, folder)
+        network = _load_weights(model, model.checkpoint.weights.folder())
+        if model.checkpoint.adapter:
+            network = _merge(network, model.checkpoint.adapter.folder())
     except ModelError:
         raise
     except Exception as error:
         raise _unloadable(model, "weights", error) from error
+    if model.spec.dtype == "int8":
+        quantize(network)
     stated = network.generation_config.eos_token_id
     ends = {tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])}
     decode = partial(
         tokenizer.decode, skip_special_tokens=False, clean_up_tokenization_spaces=False
     )
-    return Engine(network, Vocabulary(decode, ends - {None}), model.spec.engine == "auto")
+    engine = Engine(network.eval(), Vocabulary(decode, ends - {None}), model.spec.engine == "auto")
+    if (engine.name, model.device, model.spec.dtype) == ("trie", "cpu", "float32"):
+        pack_for_cpu(network)
+    return engine
 
 
 def _load_weights(model: Model, folder: Path) -> Any:
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    spec = model.spec
+    config = transformers.AutoConfig.from_pretrained(
+        folder, trust_remote_code=spec.trust_remote_code
+    )
     # Only transformers' eager attention applies a cap on attention scores.
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-    network, report = transformers.AutoModelForCausalLM.from_pretrained(
+    kind = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
+    network, report = getattr(transformers, kind).from_pretrained(
         folder,
-        dtype=model.spec.dtype,
+        dtype="float32" if spec.dtype == "int8" else spec.dtype,
+        # On GPUs, the layers are spread over all that the worker can see.
+        device_map="auto" if model.device == "cuda" else model.device,
         attn_implementation="eager" if capped else None,
-        use_safetensors=True,
-        trust_remote_code=False,
+        use_safetensors=None if spec.allow_pickle else True,
+        trust_remote_code=spec.trust_remote_code,
         output_loading_info=True,
     )
     # transformers would fill these with random numbers and carry on.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(
-            f"{model.spec.id} lacks {len(missing)} of its weights, such as {missing[0]}. "
+            f"{spec.id} lacks {len(missing)} of its weights, such as {missing[0]}. "
             "Save the whole model again."
         )
-    return network.to(model.device).eval()
+    return network
+
+
+def _merge(network: Any, adapter: Path) -> Any:
+    from peft import PeftModel
+
+    with warnings.catch_warnings():
+        # peft would carry on, and the base model would be scored under the adapter's name.
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        return PeftModel.from_pretrained(network, str(adapter)).merge_and_unload()
 
 
 def _unloadable(model: Model, part: str, error: Exception) -> ModelError:

@@ -12,42 +12,77 @@ from nightbench.suite import ModelSpec
 
 # Raise this when a change to the engine alters its responses.
 ENGINE_VERSION = 1
+WINDOW_IF_UNSTATED = 2048
 
 
 class Model(BaseModel):
     spec: ModelSpec
-    checkpoint: Checkpoint
-    window: int
-    device: str = ""
+    checkpoint: Checkpoint | None = None  # None for a served model whose tokenizer is unknown.
+    window: int | None = None
+    revision: str | None = None
+    device: str | None = None
     libraries: str = ""
+    # A served model can change unseen, so without a revision it is this run's alone.
+    only_in_run: str | None = None
 
     @property
     def name(self) -> str:
         return self.spec.name
 
     @property
+    def served(self) -> bool:
+        return self.spec.backend != "transformers"
+
+    @property
+    def weights_digest(self) -> str | None:
+        if not (self.checkpoint and self.checkpoint.weights):
+            return None
+        adapter = self.checkpoint.adapter
+        return digest(self.checkpoint.weights.digest, adapter and adapter.digest)
+
+    @property
+    def tokenizer_digest(self) -> str | None:
+        return self.checkpoint.tokenizer.digest if self.checkpoint else None
+
+    @property
     def fingerprint(self) -> str:
-        files = (self.checkpoint.weights_digest, self.checkpoint.tokenizer_digest)
-        how = (self.spec.dtype, self.spec.engine, self.device, self.libraries, ENGINE_VERSION)
-        return digest(files, how)
+        spec = self.spec
+        what: tuple[object, ...] = (self.weights_digest, spec.dtype, spec.engine, self.device)
+        if self.served:
+            what = (
+                spec.base_url,
+                spec.id,
+                spec.chat,
+                spec.extra_body,
+                spec.revision,
+                self.only_in_run,
+            )
+        return digest(what, self.tokenizer_digest, self.libraries, ENGINE_VERSION)
 
     @property
     def prompt_format(self) -> str:
-        template = self.spec.chat and self.checkpoint.tokenizer_digest
-        return digest(template, self.spec.system, self.window)
+        spec = self.spec
+        chat = (self.tokenizer_digest, spec.system, spec.chat_options, spec.reasoning_tags)
+        return digest(spec.chat and chat, spec.reasoning_tokens, self.window)
 
 
 def freeze(spec: ModelSpec) -> Model:
+    if spec.backend != "transformers" and not spec.tokenizer:
+        return Model(spec=spec, revision=spec.revision)
     try:
-        checkpoint = checkpoints.find(spec.id, spec.revision)
+        checkpoint = checkpoints.find(spec)
     except ModelError as error:
         raise spec.error(str(error)) from None
     if spec.chat and not checkpoint.has_chat_template:
         raise spec.error(f"{spec.id} has no chat template. Remove `chat: true`.")
     if spec.window and checkpoint.window and spec.window > checkpoint.window:
         raise spec.error(f"{spec.id} reads {checkpoint.window} tokens at most. Lower `window`.")
-    window = spec.window or checkpoint.window or checkpoints.WINDOW_IF_UNSTATED
-    return Model(spec=spec, checkpoint=checkpoint, window=window)
+    return Model(
+        spec=spec,
+        checkpoint=checkpoint,
+        window=spec.window or checkpoint.window or WINDOW_IF_UNSTATED,
+        revision=checkpoint.weights.commit if checkpoint.weights else spec.revision,
+    )
 
 
 def libraries() -> str:

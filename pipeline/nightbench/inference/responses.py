@@ -19,6 +19,7 @@ REQUEST = pl.Schema(
         "stop": pl.List(pl.String),
         "temperature": pl.Float64(),
         "seed": pl.Int64(),
+        "reasoning_tags": pl.List(pl.String),
         "prompt": pl.String(),
         "continuation": pl.String(),
     }
@@ -31,7 +32,11 @@ RESPONSE = pl.Schema(
         "greedy": pl.Boolean(),
         "text": pl.String(),
         "finish_reason": pl.String(),
+        "reasoning": pl.String(),
         "error": pl.String(),
+        "unsupported": pl.Boolean(),
+        "read": pl.Int64(),
+        "written": pl.Int64(),
         # How it was computed. Time and tokens are an equal share of its shard's.
         "engine": pl.String(),
         "engine_note": pl.String(),
@@ -43,11 +48,12 @@ RESPONSE = pl.Schema(
 
 
 def as_row(request: Request) -> dict[str, Any]:
-    tokens = pack(request.tokens)
-    settings = [request.scored, request.max_tokens, request.stop, request.temperature, request.seed]
-    text = [] if tokens else [request.prompt, request.continuation]
-    key = hashlib.sha256(json.dumps([settings, text]).encode() + tokens).hexdigest()[:32]
-    return vars(request) | {"key": key, "tokens": tokens, "stop": list(request.stop)}
+    row = vars(request) | {"stop": [*request.stop], "reasoning_tags": [*request.reasoning_tags]}
+    tokens = pack(row.pop("tokens"))
+    # Where there are tokens, they are what the model reads, and the text is only for people.
+    settings = row | {"prompt": "", "continuation": ""} if tokens else row
+    key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode() + tokens).hexdigest()[:32]
+    return row | {"key": key, "tokens": tokens}
 
 
 def as_requests(frame: pl.DataFrame) -> list[Request]:

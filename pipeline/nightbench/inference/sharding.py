@@ -5,13 +5,18 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from nightbench.inference.budget import most_tokens
 from nightbench.inference.engine.requests import shared_length, unpack
+from nightbench.inference.models import Model
+from nightbench.inference.responses import as_requests
+from nightbench.suite import Budget
 
 # Tokens to compute in a shard: about the work that a dying worker loses.
-BUDGETS = {"cpu": 4096, "mps": 16384, "cuda": 131072}
-# A cut makes the next shard compute the shared prefix again. Past the budget, a cut waits until
+SHARD_TOKENS = {"cpu": 4096, "mps": 16384, "cuda": 131072}
+# A cut makes the next shard compute the shared prefix again. Past that size, a cut waits until
 # that is a small part of the work, or until the shard is this many times over.
 CHEAP_CUT, OVERRUN = 0.02, 4
+ROUNDS_OF_CALLS = 16  # In a served model's shard.
 # Most generations stop well before their limit.
 SHARE_OF_MAX_TOKENS = 0.25
 
@@ -33,14 +38,26 @@ class Shard:
     tokens: int
 
 
-def cut(requests: pl.DataFrame, budget: int) -> Iterator[Cut]:
+def cuts_for(model: Model, requests: pl.DataFrame, budget: Budget | None) -> Iterator[Cut]:
+    if model.served:
+        ordered = requests.sort("tokens", "prompt", "key")  # Servers cache prefixes too.
+        for part in ordered.iter_slices(model.spec.concurrency * ROUNDS_OF_CALLS):
+            yield Cut(part, sum(sum(most_tokens(request)) for request in as_requests(part)))
+        return
+    size = SHARD_TOKENS[model.device or "cpu"]
+    # A budget is checked between shards, so a small one needs small shards.
+    small = budget and budget.tokens and budget.tokens // (2 * OVERRUN) + 1
+    yield from cut(requests, int(min(size, small or size)))
+
+
+def cut(requests: pl.DataFrame, size: int) -> Iterator[Cut]:
     """Sorted first, so that requests with a common prefix stay together."""
     ordered = requests.sort("tokens", "prompt", "key")
     start, work, previous = 0, 0.0, unpack(b"")
     for row, (packed, max_tokens) in enumerate(ordered.select("tokens", "max_tokens").iter_rows()):
         tokens = unpack(packed)[: None if max_tokens else -1]
         shared = shared_length(previous, tokens)
-        if work >= budget and (shared <= CHEAP_CUT * work or work >= OVERRUN * budget):
+        if work >= size and (shared <= CHEAP_CUT * work or work >= OVERRUN * size):
             yield Cut(ordered[start:row], round(work))
             start, work, shared = row, 0.0, 0
         work += len(tokens) - shared + max_tokens * SHARE_OF_MAX_TOKENS

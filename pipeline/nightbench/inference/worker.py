@@ -1,11 +1,10 @@
 """What a Dask worker does with a shard. It keeps one model loaded."""
 
 import gc
-import resource
-import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -13,76 +12,108 @@ from dask.system import CPU_COUNT
 from distributed import get_worker
 
 from nightbench.errors import ModelError, describe
-from nightbench.inference.checkpoints import changed
+from nightbench.inference.budget import Usage
+from nightbench.inference.engine.requests import Request, Response
+from nightbench.inference.files import changed
 from nightbench.inference.models import Model
 from nightbench.inference.responses import RESPONSE, as_requests
 from nightbench.inference.sharding import Shard
 from nightbench.store import Store
+from nightbench.suite import Budget
+
+
+@dataclass(frozen=True)
+class Job:
+    store: Store
+    model: Model
+    budget: Budget | None
+    neighbours: Mapping[str, int]  # The number of workers on each host.
+
+
+@dataclass(frozen=True)
+class Done:
+    responses: Sequence[Response]
+    used: Usage
+    how: Mapping[str, Any] = field(default_factory=dict)  # Columns of RESPONSE.
+    fatal: str | None = None
+
 
 _lock = threading.Lock()
 _loaded: dict[str, Any] = {}
 
 
-def run_shard(store: Store, model: Model, shard: Shard, neighbours: Mapping[str, int]) -> int:
-    """Returns the tokens computed. `neighbours` counts the workers on each host."""
-    if store.exists(shard.responses):
-        return 0
-    frame = store.read_frame(shard.requests)
+def run_shard(job: Job, shard: Shard, before: Usage) -> Usage:
+    """`before` is what the stage had used when the shard was submitted."""
+    if job.store.exists(shard.responses):
+        return Usage()
+    frame = job.store.read_frame(shard.requests)
+    requests = as_requests(frame)
     try:
-        with _lock:
-            _use_cores(max(1, CPU_COUNT // neighbours.get(get_worker().ip, 1)))
-            rows, tokens = _complete(model, frame)
+        done = _ask_server(job, requests, before) if job.model.served else _compute(job, requests)
     except ModelError:
         raise
     except Exception as error:
         raise ModelError(
-            f"Inference failed ({describe(error)[:400]}). Run it again; if that fails too, "
-            "try `engine: plain`."
-        ) from error
+            f"Inference failed ({describe(error)[:400]}). Repeat the run id."
+        ) from None
+    shares = {
+        "seconds": done.used.seconds / len(frame),
+        "tokens_computed": done.used.tokens / len(frame),
+    }
+    rows = [vars(response) | shares | dict(done.how) for response in done.responses]
     responses = pl.DataFrame(rows, RESPONSE).with_columns(key=frame["key"])
     failed = pl.col("error").is_not_null()
     # Failures stay out of the cache, so that they are tried again.
     for path, part in ((shard.failures, failed), (shard.responses, ~failed)):
         if len(chosen := responses.filter(part)):
-            store.write_frame(path, chosen)
-    return tokens
+            job.store.write_frame(path, chosen)
+    if done.fatal:
+        raise ModelError(done.fatal)
+    return Usage(done.used.tokens, done.used.money)
 
 
-def _complete(model: Model, frame: pl.DataFrame) -> tuple[list[dict[str, Any]], int]:
-    stamp = model.checkpoint.stamp()
-    engine = _engine(model, f"{model.fingerprint} {stamp}")
-    before, started = engine.tokens_computed, time.perf_counter()
-    responses = engine.complete(as_requests(frame))
-    tokens = engine.tokens_computed - before
-    # Weights are mapped from their file, so overwriting it changes a model that is running.
-    if model.checkpoint.stamp() != stamp:
-        raise changed(model.checkpoint.location)
-    how = {
-        "engine": engine.name,
-        "engine_note": engine.note,
-        "seconds": (time.perf_counter() - started) / len(frame),
-        "tokens_computed": tokens / len(frame),
-        "peak_memory_bytes": _peak_memory(),
-    }
-    return [vars(response) | how for response in responses], tokens
+def warm_up() -> None:
+    """Does the slow imports while the earlier stages are still running."""
+    gc.set_threshold(100_000)
+    import transformers.generation.utils  # noqa: F401
+
+    import nightbench.inference.engine.runner  # noqa: F401
 
 
-def _engine(model: Model, identity: str) -> Any:
-    from nightbench.inference.loading import load_engine
+def _ask_server(job: Job, requests: Sequence[Request], before: Usage) -> Done:
+    from nightbench.inference.served import Server
 
-    if identity not in _loaded:
-        _loaded.clear()
-        gc.collect()
-        _loaded[identity] = load_engine(model)
-    return _loaded[identity]
+    server, started = Server(job.model.spec, job.budget, before), time.perf_counter()
+    responses = server.complete(requests)
+    used = server.used + Usage(seconds=time.perf_counter() - started)
+    return Done(responses, used, {"engine": "server"}, server.fatal)
 
 
-def _use_cores(count: int) -> None:
+def _compute(job: Job, requests: Sequence[Request]) -> Done:
     import torch
 
-    torch.set_num_threads(count)  # Dask starts every worker with one.
+    from nightbench.inference import memory
+    from nightbench.inference.loading import load_engine
 
-
-def _peak_memory() -> int:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else peak * 1024
+    model = job.model
+    assert model.checkpoint
+    with _lock:
+        # Dask starts every worker with one thread.
+        torch.set_num_threads(max(1, CPU_COUNT // job.neighbours.get(get_worker().ip, 1)))
+        stamp = model.checkpoint.stamp()
+        if (identity := f"{model.fingerprint} {stamp}") not in _loaded:
+            _loaded.clear()
+            memory.release()
+            _loaded[identity] = load_engine(model)
+            memory.release()
+            memory.reuse_freed_memory()
+        engine = _loaded[identity]
+        tokens, started = engine.tokens_computed, time.perf_counter()
+        with memory.watch(model.device) as peak:
+            responses = engine.complete(requests)
+        used = Usage(engine.tokens_computed - tokens, seconds=time.perf_counter() - started)
+    # Weights are mapped from their file, so overwriting it changes a model that is running.
+    if model.checkpoint.stamp() != stamp:
+        raise changed(model.spec.id)
+    how = {"engine": engine.name, "engine_note": engine.note, "peak_memory_bytes": peak()}
+    return Done(responses, used, how)

@@ -86,7 +86,11 @@ class Scoring:
         )
 
     def _lettered(self, outcomes: pl.DataFrame) -> pl.DataFrame:
-        letter = text.trimmed(OUTPUT) if self.bare_letter else extraction.stated_letter(OUTPUT)
+        # After reasoning, the model had more than the one token that a bare letter takes.
+        bare = pl.col("reasoning").is_null() & self.bare_letter
+        letter = (
+            pl.when(bare).then(text.trimmed(OUTPUT)).otherwise(extraction.stated_letter(OUTPUT))
+        )
         index = extraction.choice_index(letter, CHOICES)
         return outcomes.with_columns(
             extracted=pl.when(index.is_not_null()).then(letter),

@@ -19,7 +19,7 @@ def run_id_for(dag_id: str, airflow_run_id: str) -> str:
 
 def chosen_suite(name: str | None) -> str:
     """A trigger may only name a built-in suite or one in the operator's folder."""
-    from nightbench.suite import built_in_suites
+    from nightbench.suite_file import built_in_suites
 
     if not name:
         return os.environ.get("NIGHTBENCH_SUITE", "starter")

@@ -1,37 +1,83 @@
 """A prompt as one model must receive it: chat template, start token and tokens."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from jinja2 import TemplateError
 
-from nightbench.inference.engine.requests import Request, Tokens, shared_length
+from nightbench.inference.engine.requests import NO_TOKENS, Request, Tokens, shared_length
 from nightbench.prompts.layout import Prompt
 
 
 @dataclass(frozen=True)
-class Encoder:
-    tokenizer: Any
-    window: int
-    chat: bool = False
+class Chat:
     system: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # Variables of the template.
+    reasoning_tags: tuple[str, ...] = ()
+    reasoning_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoder:
+    """Text as it is, for a server that applies its own template and tokenizer."""
+
+    chat: Chat | None = None
 
     def render(self, prompt: Prompt) -> tuple[str, str]:
         """The text, and what joins an answer to it."""
         if not self.chat:
             return prompt.as_text(), prompt.last.gap
-        messages = prompt.as_messages()
-        if self.system and self._shows_system:
-            messages.insert(0, {"role": "system", "content": self.system})
-        elif self.system:
-            messages[0]["content"] = f"{self.system}\n\n{messages[0]['content']}"
+        messages, system = prompt.as_messages(), self.chat.system
+        if system and self._shows_system:
+            messages.insert(0, {"role": "system", "content": system})
+        elif system:
+            messages[0]["content"] = f"{system}\n\n{messages[0]['content']}"
         return self._apply_template(messages), ""
 
     def generation(self, prompt: str, settings: Request) -> Request:
-        return replace(settings, tokens=self._encode([prompt])[0], prompt=prompt)
+        chat = self.chat or Chat()
+        return replace(
+            settings,
+            tokens=self._encode([prompt])[0],
+            prompt=prompt,
+            max_tokens=settings.max_tokens + chat.reasoning_tokens,
+            reasoning_tags=chat.reasoning_tags,
+        )
+
+    def scoring(self, prompt: str, continuations: Sequence[str]) -> list[Request]:
+        return [Request(NO_TOKENS, prompt=prompt, continuation=each) for each in continuations]
+
+    def windows(self, text: str) -> Iterator[Request]:
+        return iter(self.scoring("", [text]))
+
+    def fits(self, request: Request) -> bool:
+        return True
+
+    def _encode(self, texts: list[str]) -> list[Tokens]:
+        return [NO_TOKENS] * len(texts)
+
+    @cached_property
+    def _shows_system(self) -> bool:
+        """Some templates refuse a system message, and some drop it."""
+        mark = "a system message"
+        messages = [{"role": "system", "content": mark}, {"role": "user", "content": "?"}]
+        try:
+            return mark in self._apply_template(messages)
+        except TemplateError:
+            return False
+
+    def _apply_template(self, messages: list[dict[str, str]]) -> str:
+        return json.dumps(messages, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class CausalEncoder(Encoder):
+    tokenizer: Any
+    window: int
 
     def scoring(self, prompt: str, continuations: Sequence[str]) -> list[Request]:
         """Scores from the first token at which prompt + continuation departs from the prompt.
@@ -39,6 +85,9 @@ class Encoder:
         So a token that spans the join is scored. Spaces that end the prompt count as the
         continuation's, since that is where tokenizers put them.
         """
+        tags = self.chat.reasoning_tags if self.chat else ()
+        if tags and prompt.rstrip().endswith(tags[0]):
+            prompt += f"\n{tags[1]}\n\n"  # Or the choices would be scored as reasoning.
         alone, *joined = self._encode([prompt.rstrip(" "), *(prompt + c for c in continuations)])
         requests = []
         for tokens, continuation in zip(joined, continuations, strict=True):
@@ -63,8 +112,10 @@ class Encoder:
         return len(request.tokens) + request.max_tokens <= self.window + 1
 
     def _encode(self, texts: list[str]) -> list[Tokens]:
-        encoded = self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
-        return [np.array(self._started(tokens), np.int32) for tokens in encoded]
+        return [np.array(self._started(tokens), np.int32) for tokens in self._tokenize(texts)]
+
+    def _tokenize(self, texts: list[str], special: bool = False) -> list[list[int]]:
+        return list(self.tokenizer(texts, add_special_tokens=special, verbose=False)["input_ids"])
 
     def _started(self, tokens: list[int]) -> list[int]:
         wanted = not tokens or (self._adds_start and tokens[0] != self._start)
@@ -77,19 +128,34 @@ class Encoder:
 
     @cached_property
     def _adds_start(self) -> bool:
-        return bool(self.tokenizer("a")["input_ids"][0] == self._start)
-
-    @cached_property
-    def _shows_system(self) -> bool:
-        """Some templates refuse a system message, and some drop it."""
-        mark = "a system message"
-        messages = [{"role": "system", "content": mark}, {"role": "user", "content": "?"}]
-        try:
-            return mark in self._apply_template(messages)
-        except TemplateError:
-            return False
+        return self._tokenize(["a"], special=True)[0][0] == self._start
 
     def _apply_template(self, messages: list[dict[str, str]]) -> str:
-        return str(
-            self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-        )
+        options = {
+            **(self.chat or Chat()).options,
+            "tokenize": False,
+            "add_generation_prompt": True,
+        }
+        return str(self.tokenizer.apply_chat_template(messages, **options))
+
+
+class Seq2SeqEncoder(CausalEncoder):
+    """For an encoder-decoder: the prompt and the answer are tokenized apart, each in a window."""
+
+    def scoring(self, prompt: str, continuations: Sequence[str]) -> list[Request]:
+        (context,) = self._encode([prompt])
+        answers = self._tokenize([each.lstrip(" ") for each in continuations])
+        return [
+            Request(np.array([*context, *answer]), len(answer), prompt=prompt, continuation=text)
+            for tokens, text in zip(answers, continuations, strict=True)
+            if (answer := tokens or [self.tokenizer.eos_token_id])
+        ]
+
+    def windows(self, text: str) -> Iterator[Request]:
+        return iter(())
+
+    def fits(self, request: Request) -> bool:
+        return max(len(request.tokens) - request.scored, request.scored) <= self.window
+
+    def _encode(self, texts: list[str]) -> list[Tokens]:
+        return [np.array(tokens, np.int32) for tokens in self._tokenize(texts, special=True)]

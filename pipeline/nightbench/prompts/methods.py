@@ -4,10 +4,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from nightbench.digests import digest
-from nightbench.inference.engine.requests import Request
+from nightbench.inference.engine.requests import NO_TOKENS, Request
 from nightbench.items import LETTERS, Item
 from nightbench.prompts.encoding import Encoder
 from nightbench.prompts.layout import Layout, compose
@@ -15,6 +13,7 @@ from nightbench.suite import Method, Sampling
 
 WRITING: tuple[Method, ...] = ("joint", "generate", "chain_of_thought")
 CHOOSING: tuple[Method, ...] = ("letters", "separate", "calibrated")
+NO_RUNNING_TEXT = "An encoder-decoder gives no likelihood to running text."
 CALIBRATION = Layout(output_prefix="Answer: ")
 
 
@@ -51,7 +50,8 @@ def ask(
 ) -> Asked:
     """Drops examples from the last; then cuts the middle of the input, keeping both its ends."""
     if adapter.method == "language_model" and not item.answers:
-        return Asked(item.input, list(encoder.windows(item.input)))
+        windows = list(encoder.windows(item.input))
+        return Asked(item.input, windows, error=None if windows else NO_RUNNING_TEXT)
 
     def attempt(shots: int, cut: int = 0) -> Asked | None:
         shown = replace(item, input=_without_middle(item.input, cut))
@@ -69,7 +69,7 @@ def ask(
     return Asked(
         _ask(adapter, encoder, (), item, trial).prompt,
         requests=(),
-        error=f"The item cannot fit a window of {encoder.window} tokens, even with its input cut. "
+        error="The item cannot fit the model's window, even with its input cut. "
         "Shorten its choices or the instructions, or lower `max_tokens`.",
     )
 
@@ -78,12 +78,10 @@ def _ask(
     adapter: Adapter, encoder: Encoder, examples: Sequence[Item], item: Item, trial: int
 ) -> Asked:
     if adapter.method == "language_model":
-        encoder = replace(encoder, chat=False)  # Running text is not a conversation.
+        encoder = replace(encoder, chat=None)  # Running text is not a conversation.
     prompt, gap = encoder.render(compose(adapter.layout, adapter.method, examples, item))
     if adapter.method in WRITING:
-        settings = Request(
-            np.empty(0, int), 0, adapter.max_tokens, adapter.stop, adapter.temperature
-        )
+        settings = Request(NO_TOKENS, 0, adapter.max_tokens, adapter.stop, adapter.temperature)
         request = encoder.generation(prompt, settings)
         seeds = (_seed(adapter, item, trial, sample) for sample in range(adapter.samples))
         return Asked(prompt, [replace(request, seed=seed) for seed in seeds])
@@ -92,9 +90,11 @@ def _ask(
     )
     requests = encoder.scoring(prompt, [gap + option for option in options])
     if adapter.method != "calibrated":
-        return Asked(prompt, requests)
+        return Asked(requests[0].prompt, requests)
     bare, gap = encoder.render(compose(CALIBRATION, "calibrated", (), Item("")))
-    return Asked(prompt, requests, encoder.scoring(bare, [gap + option for option in options]))
+    return Asked(
+        requests[0].prompt, requests, encoder.scoring(bare, [gap + option for option in options])
+    )
 
 
 def _seed(adapter: Adapter, item: Item, trial: int, sample: int) -> int:

@@ -6,10 +6,10 @@ import polars as pl
 
 from nightbench.digests import digest
 from nightbench.errors import ModelError
-from nightbench.inference.cluster import Cluster, run_shards
+from nightbench.inference.cluster import Cluster
 from nightbench.inference.models import Model
 from nightbench.inference.responses import REQUEST, read_responses
-from nightbench.inference.sharding import BUDGETS, Cut, Shard, cut
+from nightbench.inference.sharding import Cut, Shard, cuts_for
 from nightbench.report.progress import inference_progress, say
 from nightbench.stages.run import Entry, Report, Run, cache_folder, pair
 
@@ -36,7 +36,7 @@ def outstanding(run: Run, model: Model, entry: Entry) -> tuple[int, list[Cut]]:
     requests = run.store.read_frame(path, REQUEST.names()).drop_nulls("key").unique("key")
     known = read_responses(run.store, [cache_folder(model, entry)], requests["key"], ["key"])
     missing: pl.DataFrame = requests.join(known, on="key", how="anti")
-    return len(known), list(cut(missing, BUDGETS[model.device]))
+    return len(known), list(cuts_for(model, missing, run.plan.suite.budget))
 
 
 def _shards(run: Run, model: Model, report: Report) -> Iterator[Shard]:
@@ -54,16 +54,19 @@ def _shards(run: Run, model: Model, report: Report) -> Iterator[Shard]:
 
 
 def _compute(run: Run, cluster: Cluster, pending: dict[str, list[Shard]], report: Report) -> None:
+    from nightbench.inference.dispatch import Dispatcher  # Dask is slow to import.
+
     everything = [shard for shards in pending.values() for shard in shards]
-    with cluster.connect() as client, inference_progress(everything) as progress:
+    with cluster.connect(run.plan.models) as client, inference_progress(everything) as progress:
+        dispatcher = Dispatcher(client, run.store, run.plan.suite.budget)
         for model in run.plan.models:
             left = set(pending[model.name])
             progress.begin(model.name)
             try:
-                for shard, tokens in run_shards(client, run.store, model, pending[model.name]):
-                    progress.advance(shard, tokens)
+                for shard, used in dispatcher.run(model, pending[model.name]):
+                    progress.advance(shard, round(used.tokens))
                     left.discard(shard)
             except ModelError as error:
                 report.model_errors[model.name] = str(error)
-                say(f"{model.name} failed: {error}")
+                say(f"{model.name} stopped: {error}")
                 progress.drop(left)

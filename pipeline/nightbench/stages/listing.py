@@ -5,7 +5,7 @@ from typing import Any
 from nightbench.metrics.judging import FAMILIES
 from nightbench.scenarios import catalogue
 from nightbench.store import Store
-from nightbench.suite import built_in_suites, load_suite
+from nightbench.suite_file import built_in_suites, load_suite
 from nightbench.tables import RUNS
 
 Rows = list[dict[str, Any]]

@@ -14,7 +14,7 @@ from nightbench.errors import ModelError
 from nightbench.inference.models import Model
 from nightbench.inference.responses import REQUEST, as_row
 from nightbench.items import Item
-from nightbench.prompts.encoding import Encoder
+from nightbench.prompts.encoding import CausalEncoder, Chat, Encoder, Seq2SeqEncoder
 from nightbench.prompts.methods import Asked, ask
 from nightbench.prompts.sampling import examples_for, rank_examples, subsample
 from nightbench.report.progress import say
@@ -58,10 +58,8 @@ def materialize(run: Run) -> None:
 def _materialize(
     run: Run, model: Model, encoder: Callable[[], Encoder], entry: Entry, table: str
 ) -> str:
-    reader = (model.checkpoint.tokenizer_digest, model.prompt_format, model.libraries)
-    name = digest(
-        table, entry.limit, asdict(entry.adapter), reader, model.fingerprint, code_digest()
-    )
+    reader = (model.tokenizer_digest, model.prompt_format, model.libraries)
+    name = digest(table, entry.limit, asdict(entry.adapter), reader, code_digest())
     path = f"requests/{name}.parquet"
     if run.store.exists(path):
         return path
@@ -79,9 +77,14 @@ def _materialize(
 
 
 def _encoder(model: Model) -> Encoder:
+    spec = model.spec
+    chat = Chat(spec.system, spec.chat_options, spec.reasoning_tags, spec.reasoning_tokens)
+    if not (model.checkpoint and model.window):
+        return Encoder(chat=chat if spec.chat else None)
     from nightbench.inference.loading import load_tokenizer
 
-    return Encoder(load_tokenizer(model), model.window, model.spec.chat, model.spec.system)
+    kind = Seq2SeqEncoder if model.checkpoint.encoder_decoder else CausalEncoder
+    return kind(load_tokenizer(model), model.window, chat=chat if spec.chat else None)
 
 
 def _requests(items: list[Item], entry: Entry, asker: Asker) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Checks a suite and freezes it: every setting, model fingerprint and file digest."""
 
+import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from nightbench.stages import sources
 from nightbench.stages.run import Entry, Plan, Run, plan_path
 from nightbench.store import Store
 from nightbench.suite import ScenarioSpec, Suite
+
+PACING = {"concurrency", "requests_per_minute", "timeout", "retries"}
 
 
 def new_run_id(suite: Suite) -> str:
@@ -35,7 +38,10 @@ def plan(
     if store.exists(plan_path(run_id)):
         run = Run.open(store, run_id)
         _refuse_changes(run.plan, suite, entries, run_date)
-        run.plan.cluster = cluster or Cluster()
+        # The cluster, budget and pacing change no result, and may have to change to finish.
+        run.plan.cluster, run.plan.suite.budget = cluster or Cluster(), suite.budget
+        for model in run.plan.models:
+            model.spec = next(spec for spec in suite.models if spec.name == model.name)
     else:
         now, cluster = datetime.now(UTC), cluster or Cluster()
         frozen = Plan(
@@ -44,7 +50,7 @@ def plan(
             started_at=now,
             official=official,
             suite=suite,
-            models=_models(suite, entries, cluster),
+            models=_models(suite, entries, cluster, f"{run_id} {now}"),
             entries=entries,
             cluster=cluster,
         )
@@ -80,26 +86,46 @@ def _entry(store: Store, suite: Suite, spec: ScenarioSpec) -> Entry:
     )
 
 
-def _models(suite: Suite, entries: list[Entry], cluster: Cluster) -> list[Model]:
+def _models(suite: Suite, entries: list[Entry], cluster: Cluster, run_name: str) -> list[Model]:
     models = [freeze(spec) for spec in suite.models]
     for model in models:
-        for entry in entries:
-            if entry.adapter.max_tokens >= model.window:
-                raise entry.spec.error(
-                    f"{entry.adapter.max_tokens} new tokens leave no room for a prompt in the "
-                    f"{model.window}-token window of {model.name}. Lower `max_tokens`."
-                )
-    devices, libraries = cluster.environment()
-    if suite.device not in ("auto", *devices):
-        raise suite.error(f"the workers have no {suite.device} device. Use `device: {devices[0]}`.")
-    device = devices[0] if suite.device == "auto" else suite.device
-    return [model.model_copy(update={"device": device, "libraries": libraries}) for model in models]
+        _check_room(model, entries)
+        _check_serving(model, suite, cluster)
+        if model.served and not model.revision:
+            model.only_in_run = run_name
+    if local := [model for model in models if not model.served]:
+        devices, libraries = cluster.environment()
+        if suite.device not in ("auto", *devices):
+            raise suite.error(f"the workers have no {suite.device}. Use `device: {devices[0]}`.")
+        device = devices[0] if suite.device == "auto" else suite.device
+        for model in local:
+            model.device, model.libraries = device, libraries
+    return models
+
+
+def _check_room(model: Model, entries: list[Entry]) -> None:
+    for entry in entries:
+        new = entry.adapter.max_tokens and entry.adapter.max_tokens + model.spec.reasoning_tokens
+        if model.window and new >= model.window:
+            raise entry.spec.error(
+                f"{new} new tokens leave no room for a prompt in the {model.window}-token window "
+                f"of {model.name}. Lower `max_tokens`."
+            )
+
+
+def _check_serving(model: Model, suite: Suite, cluster: Cluster) -> None:
+    spec = model.spec
+    if spec.api_key_env and not cluster.scheduler and not os.environ.get(spec.api_key_env):
+        raise spec.error(f"{spec.api_key_env} is not set. Set it to the server's key.")
+    if model.served and not spec.prices and suite.budget and suite.budget.money:
+        raise spec.error(f"a `money` budget needs the `prices` of {model.name}. Add them.")
 
 
 def _refuse_changes(frozen: Plan, suite: Suite, entries: list[Entry], day: date | None) -> None:
     def settings(suite: Suite, entries: list[Entry], run_date: date) -> dict[str, Any]:
         files = {source.url: source.sha256 for entry in entries for source in entry.sources}
-        return suite.model_dump() | {"run date": str(run_date), "checksum of": files}
+        free = {"budget": True, "models": {"__all__": PACING}}
+        return suite.model_dump(exclude=free) | {"run date": str(run_date), "checksum of": files}
 
     before = settings(frozen.suite, frozen.entries, frozen.run_date)
     for difference in _differences("", before, settings(suite, entries, day or frozen.run_date)):

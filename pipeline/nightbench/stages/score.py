@@ -5,18 +5,23 @@ from typing import Any
 
 import polars as pl
 
+from nightbench.inference.budget import EXHAUSTED, Usage
 from nightbench.inference.models import Model
 from nightbench.inference.responses import read_responses
 from nightbench.items import ALL
 from nightbench.metrics.judging import ATTEMPT
 from nightbench.metrics.summary import summarize
-from nightbench.prompts.methods import WRITING
-from nightbench.stages.run import Entry, Report, Run, cache_folder, pair
+from nightbench.prompts.methods import NO_RUNNING_TEXT, WRITING
+from nightbench.report.progress import say
+from nightbench.stages.run import Check, Entry, Report, Run, cache_folder, pair
 from nightbench.tables import INSTANCE_SCORES, MODELS, PREDICTIONS, SCORES, Table
 
 ASKED = [*ATTEMPT, "calibration", "part", "key", "prompt", "shots_used", "truncated", "error"]
 KNOWN = ["choices", "correct", "gold_answers", "content_digest", "cluster_id"]
-USAGE = ["error", "engine", "engine_note", "seconds", "tokens_computed", "peak_memory_bytes"]
+USAGE = [
+    *("error", "unsupported", "engine", "engine_note", "seconds", "tokens_computed"),
+    *("peak_memory_bytes", "read", "written"),
+]
 LOST = "Its response is not in the store. Run the infer stage again."
 
 
@@ -24,7 +29,9 @@ def score(run: Run) -> None:
     with run.stage("score") as report:
         report.counts = {"requests": 0, "requests_failed": 0}
         for model in run.plan.models:
-            usage = pl.concat(_score(run, model, entry) for entry in run.plan.entries)
+            usages = {entry.name: _score(run, model, entry) for entry in run.plan.entries}
+            report.checks += [_supported(model, *each) for each in usages.items()]
+            usage = pl.concat(usages.values())
             row = _model_row(run, model, usage, report)
             run.store.write_frame(result_path(run, MODELS, model), MODELS.frame([row]))
 
@@ -71,7 +78,9 @@ def _answered(run: Run, model: Model, entry: Entry) -> pl.DataFrame:
     reason = run.result("infer").model_errors.get(model.name, LOST)
     unanswered = pl.when(pl.col("engine").is_null()).then(pl.lit(reason))
     return asked.join(responses, on="key", how="left", maintain_order="left").with_columns(
-        error=pl.coalesce("error", "failure", unanswered)
+        error=pl.coalesce("error", "failure", unanswered),
+        unsupported=pl.col("unsupported").fill_null(False)
+        | pl.col("error").eq_missing(NO_RUNNING_TEXT),
     )
 
 
@@ -119,14 +128,26 @@ def _summaries(
             }
 
 
+def _supported(model: Model, scenario: str, usage: pl.DataFrame) -> Check:
+    if reason := _commonest(usage.filter("unsupported")["error"]):
+        say(f"warning: {scenario} on {model.name}: {reason}")
+    return Check(
+        check_name="method_supported",
+        success=not reason,
+        severity="warning",
+        detail=reason,
+        scenario=scenario,
+        model=model.name,
+    )
+
+
 def _model_row(run: Run, model: Model, usage: pl.DataFrame, report: Report) -> dict[str, Any]:
-    errors = usage["error"].drop_nulls()
+    errors = usage.filter(~pl.col("unsupported"))["error"].drop_nulls()
     report.counts["requests"] += len(usage)
     report.counts["requests_failed"] += len(errors)
-    ran = usage.drop_nulls("engine")
-    status = (
-        "complete" if errors.is_empty() else "failed" if len(errors) == len(usage) else "partial"
-    )
+    ran, prices = usage.drop_nulls("engine"), model.spec.prices
+    hopeless = len(errors) == len(usage) and EXHAUSTED not in errors
+    status = "complete" if errors.is_empty() else "failed" if hopeless else "partial"
     error = _commonest(errors)
     if status == "partial":
         error = f"{len(errors)} of {len(usage)} requests failed. {error}"
@@ -134,21 +155,22 @@ def _model_row(run: Run, model: Model, usage: pl.DataFrame, report: Report) -> d
         "run_id": run.plan.run_id,
         "model": model.name,
         "model_id": model.spec.id,
-        "revision": model.checkpoint.commit,
+        "revision": model.revision,
         "fingerprint": model.fingerprint,
-        "weights_digest": model.checkpoint.weights_digest,
-        "tokenizer_digest": model.checkpoint.tokenizer_digest,
-        "backend": "transformers",
+        "weights_digest": model.weights_digest,
+        "tokenizer_digest": model.tokenizer_digest,
+        "backend": model.spec.backend,
         "engine": _commonest(ran["engine"]),
         "engine_note": _commonest(ran["engine_note"]),
-        "dtype": model.spec.dtype,
+        "dtype": None if model.served else model.spec.dtype,
         "device": model.device,
-        "libraries": model.libraries,
+        "libraries": model.libraries or None,
         "prompt_format": model.prompt_format,
         "context_window": model.window,
         "tokens_computed": round(ran["tokens_computed"].sum()) if len(ran) else None,
         "inference_seconds": ran["seconds"].sum() if len(ran) else None,
         "peak_memory_bytes": ran["peak_memory_bytes"].max(),
+        "cost": prices and Usage.priced(usage["read"].sum(), usage["written"].sum(), prices).money,
         "status": status,
         "error": error,
     }

@@ -1,27 +1,32 @@
 """The stages in a row, and the commands that use several of them."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from nightbench.errors import NightbenchError
+from nightbench.inference.budget import Usage, most_tokens
+from nightbench.inference.cluster import Cluster
+from nightbench.inference.responses import as_requests
+from nightbench.inference.sharding import Cut
 from nightbench.scenarios.settings import adapter_of, scenario_of
 from nightbench.stages import sources
 from nightbench.stages.infer import infer, outstanding
 from nightbench.stages.ingest import ingest
 from nightbench.stages.materialize import materialize
 from nightbench.stages.publish import publish
-from nightbench.stages.run import Run
+from nightbench.stages.run import Run, cache_folder
 from nightbench.stages.score import score
 from nightbench.store import Store
-from nightbench.suite import Suite
+from nightbench.suite import Prices, Suite
 
 
 def run_all(run: Run) -> None:
     try:
-        ingest(run)
-        materialize(run)
-        infer(run)
+        with _head_start(run) as cluster:
+            ingest(run)
+            materialize(run)
+            infer(run, cluster)
         score(run)
     except Exception:
         # Analysts should find the failed run too, but the first error is the one to show.
@@ -29,6 +34,24 @@ def run_all(run: Run) -> None:
             publish(run)
         raise
     publish(run)
+
+
+@contextmanager
+def _head_start(run: Run) -> Iterator[Cluster]:
+    """Where a model is new to the store, local workers start while the data is prepared."""
+    plan = run.plan
+    folders = (
+        cache_folder(m, entry) for m in plan.models if not m.served for entry in plan.entries
+    )
+    if plan.cluster.scheduler or all(map(run.store.files, folders)):
+        yield plan.cluster
+        return
+    from nightbench.inference.worker import warm_up
+
+    with plan.cluster.connect(plan.models) as client:
+        warming = [client.submit(warm_up, workers=each, pure=False) for each in client.nthreads()]
+        yield Cluster(scheduler=client.scheduler.address)
+        client.cancel(warming)
 
 
 def estimate(run: Run) -> Iterator[dict[str, Any]]:
@@ -39,13 +62,23 @@ def estimate(run: Run) -> Iterator[dict[str, Any]]:
     for model in run.plan.models:
         for entry in run.plan.entries:
             cached, cuts = outstanding(run, model, entry)
-            yield {
+            row: dict[str, Any] = {
                 "model": model.name,
                 "scenario": entry.name,
                 "requests": cached + sum(len(each.requests) for each in cuts),
                 "cached": cached,
                 "tokens to compute": sum(each.tokens for each in cuts),
             }
+            if any(each.spec.prices for each in run.plan.models):
+                row["estimated cost"] = (
+                    f"{_cost(cuts, model.spec.prices):.4f}" if model.spec.prices else ""
+                )
+            yield row
+
+
+def _cost(cuts: Iterable[Cut], prices: Prices) -> float:
+    requests = (request for each in cuts for request in as_requests(each.requests))
+    return sum(Usage.priced(*most_tokens(request), prices).money for request in requests)
 
 
 def mirror(suite: Suite, destination: Store) -> Iterator[str]:

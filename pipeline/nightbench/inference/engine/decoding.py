@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nightbench.inference.engine.requests import NOT_FINITE, FinishReason, Request, Response
+from nightbench.inference.engine.text import find_answer
 
 # Decoded alone, a first token can lose its leading space, so some of the prompt goes before it.
 LEAD_TOKENS = 4
@@ -53,20 +54,24 @@ class Draft:
             self.response = Response(error=NOT_FINITE)
             return
         if token in self.vocabulary.end_tokens:
-            self._finish("eos", len(self.text))
+            self._finish("eos")
             return
         self.text = self.vocabulary.decode(self.lead + self.tokens)[self.lead_length :]
-        stops = [at for stop in self.request.stop if (at := self.text.find(stop)) >= 0]
-        if stops:
-            self._finish("stop", min(stops))
+        if find_answer(self.text, self.request).stopped:
+            self._finish("stop")
         elif len(self.tokens) == self.request.max_tokens:
-            self._finish("length", len(self.text))
+            self._finish("length")
 
-    def _finish(self, reason: FinishReason, cut: int) -> None:
+    def _finish(self, reason: FinishReason) -> None:
+        answer = find_answer(self.text, self.request)
         pairs = zip(self.logprobs, self.starts, strict=True)
-        logprob = sum(logprob for logprob, start in pairs if start < cut or reason == "length")
+        logprob = sum(each for each, start in pairs if start < answer.end or reason == "length")
         self.response = Response(
-            float(logprob), len(self.tokens), text=self.text[:cut], finish_reason=reason
+            float(logprob),
+            len(self.tokens),
+            text=self.text[answer.start : answer.end],
+            reasoning=answer.reasoning,
+            finish_reason=reason,
         )
 
 

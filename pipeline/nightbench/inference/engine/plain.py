@@ -10,11 +10,11 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
 
 from nightbench.inference.engine.decoding import Draft, Vocabulary, extend, rate, responses
-from nightbench.inference.engine.requests import Request, Response, Tokens, scored
+from nightbench.inference.engine.requests import Request, Response, Tokens, pack, scored, unpack
 from nightbench.inference.engine.sizes import Sizes
 
 # Generation keeps no logits for its prompts, so its batches can hold more tokens.
-CHUNKS_TO_SCORE, CHUNKS_TO_GENERATE = 2, 16
+CHUNKS_TO_SCORE, CHUNKS_TO_GENERATE = 2, 8
 
 
 class PlainPath:
@@ -70,12 +70,19 @@ class PlainPath:
         ]
 
     def _read_encoded(self, batch: list[Request], targets: list[Tokens]) -> list[Tensor]:
-        tokens, mask = self._padded([each.tokens[: -each.scored] for each in batch], "right")
+        contexts = [pack(each.tokens[: -each.scored]) for each in batch]
+        distinct = list(dict.fromkeys(contexts))  # An item's choices share theirs.
+        tokens, mask = self._padded(list(map(unpack, distinct)), "right")
+        encoded = self.model.get_encoder()(input_ids=tokens, attention_mask=mask)[0]
+        rows = list(map(distinct.index, contexts))
         labels, _ = self._padded(targets, "right")
         shifted = labels.roll(1, dims=1)
         shifted[:, 0] = self.model.generation_config.decoder_start_token_id
         logits = self.model(
-            input_ids=tokens, attention_mask=mask, decoder_input_ids=shifted, use_cache=False
+            encoder_outputs=(encoded[rows],),
+            attention_mask=mask[rows],
+            decoder_input_ids=shifted,
+            use_cache=False,
         ).logits
         return [row[: each.scored] for row, each in zip(logits, batch, strict=True)]
 
@@ -115,7 +122,9 @@ class PlainPath:
 def _batches(requests: Sequence[Request], budget: int, rows: int) -> Iterator[list[Request]]:
     """Longest first. A batch has one `max_tokens`, so that no row is run past the window."""
     batch: list[Request] = []
-    for each in sorted(requests, key=lambda each: (each.max_tokens, -len(each.tokens))):
+    for each in sorted(
+        requests, key=lambda each: (each.max_tokens, -len(each.tokens), pack(each.tokens))
+    ):
         if batch and (
             len(batch) == rows
             or each.max_tokens != batch[0].max_tokens

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Tokens = NDArray[np.integer]
 FinishReason = Literal["stop", "eos", "length"]
+NO_TOKENS: Tokens = np.empty(0, np.int32)
 
 NOT_FINITE = (
     "Numerical failure: the model gave NaN or infinite log-probabilities. "
@@ -27,6 +28,7 @@ class Request:
     stop: Sequence[str] = ()
     temperature: float = 0.0
     seed: int = 0
+    reasoning_tags: Sequence[str] = ()  # Those that open and close a block before the answer.
     # The same request as text, for backends that tokenize it themselves.
     prompt: str = ""
     continuation: str = ""
@@ -39,7 +41,11 @@ class Response:
     greedy: bool | None = None  # Whether every scored token was the likeliest.
     text: str | None = None
     finish_reason: FinishReason | None = None
+    reasoning: str | None = None
     error: str | None = None
+    unsupported: bool = False  # The error is a lasting limit of the backend, not a fault.
+    read: int = 0  # Tokens that a server bills for.
+    written: int = 0
 
 
 def scored(logprobs: Sequence[float], likeliest: Sequence[bool]) -> Response:

@@ -17,7 +17,7 @@ class Sizes:
         if device.type == "cuda":
             free, _ = torch.cuda.mem_get_info(device)
             return cls(chunk=8192, block=2048, rows=256, row_bytes=free // 2)
-        return cls(chunk=512, block=128, rows=64, row_bytes=2**30)
+        return cls(chunk=1024, block=128, rows=64, row_bytes=2**30)
 
     def halved(self) -> "Sizes":
         return Sizes(*(max(1, size // 2) for size in vars(self).values()))

@@ -1,0 +1,66 @@
+"""Other forms of a model's linear layers. Each replaces them in place."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+
+class PackedLinear(nn.Module):
+    """Weights laid out once as oneDNN wants them, which matters most with few rows."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight, None), bias
+
+    @property
+    def weight(self) -> Any:  # A few architectures use it directly.
+        return self.packed.to_dense()
+
+    def forward(self, inputs: Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+
+
+class Int8Linear(nn.Module):
+    """Weights rounded to 8 bits, with a scale for each output.
+
+    Activations stay in floating point. Rounding them too makes a score depend on how the batch
+    was laid out, by as much as 1 in log-probability.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.scales = weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+        self.integers, self.bias = (weight / self.scales).round().to(torch.int8), bias
+
+    @property
+    def weight(self) -> Tensor:
+        return self.integers.to(self.scales.dtype).mul_(self.scales)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs, self.weight, self.bias)
+
+
+def pack_for_cpu(model: nn.Module) -> None:
+    if torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability():
+        _replace(model, PackedLinear)
+
+
+def quantize(model: Any) -> None:
+    """The output layer keeps its precision, since it sets the probabilities that are compared."""
+    _replace(model, Int8Linear, model.get_output_embeddings())
+
+
+def _replace(
+    model: nn.Module, form: Callable[[Tensor, Tensor | None], nn.Module], keep: object = None
+) -> None:
+    # By name, so that each old layer is freed as soon as it is replaced.
+    for name in [
+        name for name, layer in model.named_modules() if type(layer) in (nn.Linear, Conv1D)
+    ]:
+        layer: Any = model.get_submodule(name)
+        if layer is not keep:
+            weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+            model.set_submodule(name, form(weight.detach().contiguous(), layer.bias))

@@ -1,0 +1,136 @@
+"""Reading a suite, with errors that name the line."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from nightbench.errors import InputError, suggest
+from nightbench.suite import Budget, ModelSpec, Prices, ScenarioSpec, Section, Suite
+
+BUILT_IN = Path(__file__).parent / "suites"
+SECTIONS: dict[str, type[Section]] = {
+    "models": ModelSpec,
+    "scenarios": ScenarioSpec,
+    "budget": Budget,
+    "prices": Prices,
+}
+
+
+def built_in_suites() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUILT_IN.glob("*.yaml"))}
+
+
+def load_suite(name: str) -> Suite:
+    """A built-in suite or a YAML file, with the paths in it made absolute."""
+    file = built_in_suites().get(name, Path(name))
+    document = _read_yaml(file)
+    try:
+        suite = Suite.model_validate({"name": file.stem, **document})
+    except ValidationError as error:
+        # A mistyped key also makes the intended one missing; the first is the cause.
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(f"{_place(file, document, problem['loc'])}: {_explain(problem)}") from None
+    suite._place = str(file)
+    for key in ("models", "scenarios"):
+        seen = Counter[str]()
+        for index, entry in enumerate(getattr(suite, key)):
+            entry._place = _place(file, document, (key, index))
+            seen[entry.name] += 1
+            if seen[entry.name] > 1:
+                raise entry.error(f"two {key} are named {entry.name!r}. Give each its own `name`.")
+    for model in suite.models:
+        for key in ("id", "adapter") if model.backend == "transformers" else ("tokenizer",):
+            if location := getattr(model, key):
+                setattr(model, key, _model_location(location, file.parent))
+    for scenario in suite.scenarios:
+        scenario.path = scenario.path and _absolute(scenario.path, file.parent)
+        scenario.train_path = scenario.train_path and _absolute(scenario.train_path, file.parent)
+    return suite
+
+
+def overridden(original: Suite, models: Sequence[str], limit: int | None) -> Suite:
+    """With the command line's `--model` and `--limit`."""
+    suite = original.model_copy(deep=True)
+    if models:
+        named = {model.name: model for model in suite.models}
+        suite.models = [named.get(name) or _ad_hoc(name) for name in dict.fromkeys(models)]
+    if limit:
+        suite.limit = limit
+        for scenario in suite.scenarios:
+            scenario.limit = None
+    return suite
+
+
+def _read_yaml(file: Path) -> dict[str, Any]:
+    try:
+        document = YAML().load(file.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"{file}: cannot read the suite ({error.strerror}). "
+            f"Give a YAML file or a built-in suite: {', '.join(built_in_suites())}."
+        ) from None
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{file}, line {mark.line + 1}" if mark else str(file)
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise InputError(
+            f"{place}: not valid YAML ({cause}). Save it as UTF-8, use plain spaces only, "
+            "and put text that holds : or { in quotes."
+        ) from None
+    if not isinstance(document, dict):
+        raise InputError(f"{file}: no settings found. A suite needs `models:` and `scenarios:`.")
+    return document
+
+
+def _place(file: Path, document: Any, keys: Sequence[str | int]) -> str:
+    place, node = str(file), document
+    for key in keys:
+        lines = getattr(getattr(node, "lc", None), "data", None) or {}
+        if key not in lines:
+            break
+        place, node = f"{file}, line {lines[key][0] + 1}", node[key]
+    return place
+
+
+def _explain(problem: ErrorDetails) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str)]
+    key = keys[-1] if keys else ""
+    match problem["type"]:
+        case "extra_forbidden":
+            section = SECTIONS[keys[-2]] if len(keys) > 1 else Suite
+            return f"unknown key {key!r}. {suggest(key, section.model_fields)}"
+        case "missing":
+            return f"`{key}` is missing. Add it."
+        case "value_error":
+            return f"{problem['ctx']['error']}."
+        case _ if problem["input"] is None:
+            return f"`{key}` has no value. Give it one, or remove it."
+        case "string_type":
+            return f"`{key}` must be text, not {problem['input']!r}. Put it in quotes."
+        case "model_type":
+            return f"each of `{key}` must be a name or keys with values, not {problem['input']!r}."
+    return f"`{key}` cannot be {problem['input']!r}. {problem['msg']}."
+
+
+def _ad_hoc(name: str) -> ModelSpec:
+    if not name:
+        raise InputError("--model: the value is empty. Give a hub id or a folder.")
+    model = ModelSpec(id=_model_location(name, Path.cwd()), name=name)
+    model._place = "--model"
+    return model
+
+
+def _model_location(name: str, base: Path) -> str:
+    path = _absolute(name, base)
+    return path if name.startswith((".", "~")) or Path(path).is_dir() else name
+
+
+def _absolute(path: str, base: Path) -> str:
+    # Links are left alone: `latest` must mean what it points to on the night of the run.
+    return path if "://" in path else str(base.resolve() / Path(path).expanduser())
