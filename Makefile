@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PEER := .venv/peer
 
-.PHONY: run test test-full lint docs
+.PHONY: run test test-full lint docs perf perf-gpu
 
 run: $(INSTALLED)
 	@$(BIN)/nightbench dag run starter
@@ -20,6 +21,17 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python -m nightbench.report.reference > docs/tables.md
+
+perf: $(INSTALLED) $(PEER)/installed
+	$(BIN)/python perf/against_peer.py --peer $(PEER)/bin/python $(ONLY)
+
+perf-gpu: $(INSTALLED)
+	$(BIN)/python perf/against_plain.py
+
+$(PEER)/installed: perf/requirements.txt
+	$(PYTHON) -m venv $(PEER)
+	$(PEER)/bin/pip install --quiet --requirement $<
+	touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

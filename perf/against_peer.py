@@ -53,7 +53,9 @@ class Work:
 def workloads(folder):
     (folder / "hellaswag.jsonl").write_bytes(obtain(HELLASWAG))
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    text = tokenizer.decode(tokenizer.encode(obtain(WIKITEXT).decode()[:120_000])[:20_000])
+    text = tokenizer.decode(
+        tokenizer.encode(obtain(WIKITEXT).decode()[:120_000], verbose=False)[:20_000]
+    )
     (folder / "wikitext.jsonl").write_text(json.dumps({"text": text}))
     gsm8k = {"scenario": "gsm8k", "limit": 32, "max_tokens": 96, "stop": []}
     return {

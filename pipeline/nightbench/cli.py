@@ -1,5 +1,6 @@
 """The commands. Stages are imported where they are used, so that --help is quick."""
 
+import atexit
 import gc
 import json
 import os
@@ -263,7 +264,9 @@ def _conclude(url: str, run_id: str) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Collecting during the large imports takes a third of their time.
+    # Collecting during the large imports, and once more at exit, would take seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:

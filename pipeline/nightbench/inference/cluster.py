@@ -11,6 +11,16 @@ from nightbench.errors import InputError, NightbenchError, describe
 from nightbench.inference.models import Model, devices, libraries
 
 WAIT_SECONDS = 30
+# Dask's own timers would keep interrupting the model's threads, which wait for each other.
+QUIET = {
+    "distributed.admin.tick.interval": "2s",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.system-monitor.interval": "30s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "30s",
+    "distributed.scheduler.active-memory-manager.start": False,
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,7 @@ def _environment() -> tuple[list[str], str]:
 
 @contextmanager
 def _start(workers: int | None, gpus: Sequence[str]) -> Iterator[Any]:
+    import dask
     from distributed import Client, Nanny, Scheduler, SpecCluster
 
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
@@ -72,6 +83,7 @@ def _start(workers: int | None, gpus: Sequence[str]) -> Iterator[Any]:
     }
     scheduler = {"cls": Scheduler, "options": loopback}
     with (
+        dask.config.set(QUIET),
         SpecCluster(nannies, scheduler, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster) as client,
     ):

@@ -91,6 +91,8 @@ def libraries() -> str:
 
 def devices() -> list[str]:
     """The kinds that this machine has, the fastest first."""
+    if version("torch").endswith("+cpu"):
+        return ["cpu"]  # Known without the seconds that the import takes.
     import torch
 
     accelerator = torch.accelerator.current_accelerator(check_available=True)

@@ -1,5 +1,6 @@
 """What a Dask worker does with a shard. It keeps one model loaded."""
 
+import atexit
 import gc
 import threading
 import time
@@ -75,6 +76,7 @@ def run_shard(job: Job, shard: Shard, before: Usage) -> Usage:
 def warm_up() -> None:
     """Does the slow imports while the earlier stages are still running."""
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     import transformers.generation.utils  # noqa: F401
 
     import nightbench.inference.engine.runner  # noqa: F401

@@ -1,7 +1,7 @@
 """The stages in a row, and the commands that use several of them."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from nightbench.errors import NightbenchError
@@ -23,10 +23,12 @@ from nightbench.suite import Prices, Suite
 
 def run_all(run: Run) -> None:
     try:
-        with _head_start(run) as cluster:
+        if _needs_local_workers(run):
+            _prepare_and_infer_on_workers(run)
+        else:
             ingest(run)
             materialize(run)
-            infer(run, cluster)
+            infer(run)
         score(run)
     except Exception:
         # Analysts should find the failed run too, but the first error is the one to show.
@@ -36,22 +38,24 @@ def run_all(run: Run) -> None:
     publish(run)
 
 
-@contextmanager
-def _head_start(run: Run) -> Iterator[Cluster]:
-    """Where a model is new to the store, local workers start while the data is prepared."""
+def _needs_local_workers(run: Run) -> bool:
+    """True if that is certain before the data is read, because a model is new to the store."""
     plan = run.plan
-    folders = (
-        cache_folder(m, entry) for m in plan.models if not m.served for entry in plan.entries
-    )
-    if plan.cluster.scheduler or all(map(run.store.files, folders)):
-        yield plan.cluster
-        return
+    local = [model for model in plan.models if not model.served]
+    folders = (cache_folder(model, entry) for model in local for entry in plan.entries)
+    return not plan.cluster.scheduler and not all(map(run.store.files, folders))
+
+
+def _prepare_and_infer_on_workers(run: Run) -> None:
+    """Workers import torch during ingest, and one tokenizes, so this process never imports it."""
     from nightbench.inference.worker import warm_up
 
-    with plan.cluster.connect(plan.models) as client:
+    with run.plan.cluster.connect(run.plan.models) as client:
         warming = [client.submit(warm_up, workers=each, pure=False) for each in client.nthreads()]
-        yield Cluster(scheduler=client.scheduler.address)
-        client.cancel(warming)
+        ingest(run)
+        client.gather(warming)
+        client.submit(materialize, run, pure=False).result()
+        infer(run, Cluster(scheduler=client.scheduler.address))
 
 
 def estimate(run: Run) -> Iterator[dict[str, Any]]:

@@ -29,10 +29,11 @@ class Layer:
     softcap: float | None
 
     def weigh(self, scores: Tensor, mask: Tensor) -> Tensor:
-        scores = scores * self.scale
+        """Overwrites `scores`."""
+        scores.mul_(self.scale)
         if self.softcap:
-            scores = torch.tanh(scores / self.softcap) * self.softcap
-        return (scores + mask).softmax(-1, dtype=torch.float32).to(scores.dtype)
+            scores.div_(self.softcap).tanh_().mul_(self.softcap)
+        return scores.add_(mask).softmax(-1, dtype=torch.float32).to(scores.dtype)
 
 
 class Step(Protocol):
