@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PEER := .venv/peer
+# .ci/run puts the S3 server that the tests use here.
+export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
 
 .PHONY: run test test-full lint docs perf perf-gpu
 
@@ -9,10 +11,10 @@ run: $(INSTALLED)
 	@$(BIN)/nightbench dag run starter
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not full"
+	$(BIN)/pytest -n 2 -m "not full"
 
 test-full: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

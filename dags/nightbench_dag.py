@@ -13,7 +13,7 @@ def plan() -> str:
     params, run = context["params"], context["dag_run"]
     run_id: str = params["run_id"] or run_id_for(run.dag_id, run.run_id)
     options = [f"--run-id={run_id}", "--no-estimate"]
-    if run.logical_date:
+    if run.logical_date and not params["run_id"]:  # A resumed run keeps its date.
         options.append(f"--run-date={run.logical_date.date()}")
     if params["limit"]:
         options.append(f"--limit={params['limit']}")

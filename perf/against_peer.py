@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
-from measuring import markdown, matmul_rate, measure, needed_flops
+from commands import measure
+from measuring import markdown, matmul_rate, needed_flops
 from transformers import AutoConfig, AutoTokenizer
 
 from nightbench.inference.responses import as_requests
@@ -53,9 +54,8 @@ class Work:
 def workloads(folder):
     (folder / "hellaswag.jsonl").write_bytes(obtain(HELLASWAG))
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    text = tokenizer.decode(
-        tokenizer.encode(obtain(WIKITEXT).decode()[:120_000], verbose=False)[:20_000]
-    )
+    tokens = tokenizer.encode(obtain(WIKITEXT).decode()[:120_000], verbose=False)
+    text = tokenizer.decode(tokens[:20_000])
     (folder / "wikitext.jsonl").write_text(json.dumps({"text": text}))
     gsm8k = {"scenario": "gsm8k", "limit": 32, "max_tokens": 96, "stop": []}
     return {

@@ -10,10 +10,16 @@ import pytest
 from helpers import GPT2, ROOT, Outcome
 from nightbench import cli
 
-MIRROR = Path(os.environ.get("NIGHTBENCH_DATA_MIRROR", ROOT.parent / "shared" / "data")).resolve()
+# Kept under another name for pytest's own workers, since the user's settings are cleared below.
+GIVEN = os.environ.get("NIGHTBENCH_DATA_MIRROR", ROOT.parent / "shared" / "data")
+MIRROR = Path(os.environ.setdefault("TEST_DATA_MIRROR", str(Path(GIVEN).resolve())))
 for name in [name for name in os.environ if name.startswith(("NIGHTBENCH_", "AIRFLOW", "AWS_"))]:
     del os.environ[name]
-os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",  # Tests share the cores, so idle threads must not spin.
+}
 
 
 @pytest.fixture

@@ -23,7 +23,8 @@ def test_the_table_reference_is_current():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("suites", [*Suite.model_fields, *ModelSpec.model_fields, *ScenarioSpec.model_fields]),
+        ("suites", [*Suite.model_fields, *ScenarioSpec.model_fields]),
+        ("models", list(ModelSpec.model_fields)),
         ("scenarios", list(catalogue())),
         ("metrics", [metric["name"] for metric in listing.metrics()]),
     ],

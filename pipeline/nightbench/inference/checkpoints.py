@@ -51,10 +51,7 @@ def find(spec: ModelSpec) -> Checkpoint:
         if not commit and not matching(
             local_folder(location, None, SETTINGS + formats + code), formats
         ):
-            raise ModelError(
-                f"{location} has no model.safetensors. Save the weights in that format, or, if "
-                "you trust its pytorch_model.bin, add `allow_pickle: true`."
-            )
+            raise no_weights(location)
         weights = Files.pin(location, commit, SETTINGS + formats + code)
     if not matching(folder, TOKENIZER):
         raise ModelError(f"{location} has no tokenizer. Save the model's tokenizer there too.")
@@ -67,6 +64,13 @@ def find(spec: ModelSpec) -> Checkpoint:
         window=next((text_config[key] for key in WINDOW_KEYS if text_config.get(key)), None),
         has_chat_template=bool(template or matching(folder, ["chat_template.*"])),
         encoder_decoder=bool(config.get("is_encoder_decoder")),
+    )
+
+
+def no_weights(location: str) -> ModelError:
+    return ModelError(
+        f"{location} has no model.safetensors. Save the weights in that format, or, if you trust "
+        "its pytorch_model.bin, add `allow_pickle: true`."
     )
 
 

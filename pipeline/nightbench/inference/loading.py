@@ -8,6 +8,8 @@ from typing import Any
 import transformers
 
 from nightbench.errors import ModelError, describe
+from nightbench.inference.checkpoints import WEIGHTS, no_weights
+from nightbench.inference.files import matching
 from nightbench.inference.models import Model, libraries
 
 transformers.logging.set_verbosity_error()
@@ -60,6 +62,8 @@ def load_engine(model: Model) -> Any:
 
 def _load_weights(model: Model, folder: Path) -> Any:
     spec = model.spec
+    if not spec.allow_pickle and not matching(folder, WEIGHTS):
+        raise no_weights(spec.id)
     config = transformers.AutoConfig.from_pretrained(
         folder, trust_remote_code=spec.trust_remote_code
     )

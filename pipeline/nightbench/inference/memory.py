@@ -18,7 +18,7 @@ GLIBC = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
 def reuse_freed_memory() -> None:
     """Dask tells malloc to return memory at once, so every tensor would fault in fresh pages."""
     if GLIBC:
-        GLIBC.mallopt(M_TRIM_THRESHOLD, 2**28)
+        GLIBC.mallopt(M_TRIM_THRESHOLD, 2**26)
         GLIBC.mallopt(M_MMAP_THRESHOLD, 2**25)
 
 

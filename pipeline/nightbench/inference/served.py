@@ -15,7 +15,8 @@ import openai
 
 from nightbench.errors import ModelError, describe
 from nightbench.inference.budget import EXHAUSTED, Usage, most_tokens
-from nightbench.inference.engine.requests import Request, Response, scored
+from nightbench.inference.echo import read_echo
+from nightbench.inference.engine.requests import Request, Response
 from nightbench.inference.engine.text import find_answer
 from nightbench.suite import Budget, ModelSpec
 
@@ -23,10 +24,6 @@ MOST_STOPS = 4  # OpenAI's limit; every stop is applied here as well.
 NO_LOGPROBS = (
     "This method needs the log-probabilities of a given text, which {} does not return. "
     "Use `joint` or `generate`, or a completions server that can echo them, such as vLLM."
-)
-UNALIGNED = (
-    "The server's tokens do not cover the text to be scored. Name the model's `tokenizer` in the "
-    "suite."
 )
 
 
@@ -171,21 +168,14 @@ class Server:
             temperature=0,
             extra_body=self.spec.extra_body,
         )
-        echo = reply.choices[0].logprobs
-        end = len((echo and echo.token_logprobs) or ()) - (
-            reply.usage.completion_tokens if reply.usage else 1
+        echo, written = (
+            reply.choices[0].logprobs,
+            reply.usage.completion_tokens if reply.usage else 1,
         )
-        if end <= 0:
+        if len((echo and echo.token_logprobs) or ()) < 2:  # At most the new token's.
             self.lacks_logprobs = True
             return reply, self._unsupported()
-        start = end - (request.scored or _covering(echo.tokens[:end], request))
-        logprobs = echo.token_logprobs[max(start, 0) : end]
-        if not 0 <= start < end or None in logprobs:
-            return reply, Response(error=UNALIGNED)
-        tops = (max(top.values()) for top in echo.top_logprobs[start:end])
-        return reply, scored(
-            logprobs, [own >= top for own, top in zip(logprobs, tops, strict=True)]
-        )
+        return reply, read_echo(echo, written or 0, request)
 
     def _failure(self, error: openai.APIError, request: Request) -> Response:
         status, cause = getattr(error, "status_code", None), self._hide_key(describe(error))[:300]
@@ -204,17 +194,3 @@ class Server:
     def _hide_key(self, text: str) -> str:
         """Servers quote the key in errors. A very short one is no secret, and is found anywhere."""
         return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
-
-
-def _covering(tokens: Sequence[str], request: Request) -> int:
-    """How many of the last tokens spell the continuation; 0 if none do."""
-    spaces = request.prompt[len(request.prompt.rstrip(" ")) :]
-    wanted, text = spaces + request.continuation, ""
-    for count, token in enumerate(reversed(tokens), 1):
-        text = token + text
-        if len(text) >= len(wanted):
-            # An empty token is the first bytes of a character that the next one completes.
-            starts = count < len(tokens) and not tokens[-count - 1]
-            if not starts:
-                return count if text.endswith(wanted) else 0
-    return 0

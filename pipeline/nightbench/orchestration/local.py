@@ -19,6 +19,7 @@ def run_dag(run_id: str, settings: Mapping[str, object], log: BinaryIO) -> int:
     with tempfile.TemporaryDirectory(prefix="nightbench-airflow-") as home:
         # The user's own Airflow settings are dropped, so that their database is never touched.
         environment = {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
+        environment.pop("NIGHTBENCH_MODEL", None)  # The run is already planned without it.
         environment |= {
             f"NIGHTBENCH_{name}": str(value) for name, value in settings.items() if value
         }

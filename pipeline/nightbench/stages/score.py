@@ -22,6 +22,7 @@ USAGE = [
     *("error", "unsupported", "engine", "engine_note", "seconds", "tokens_computed"),
     *("peak_memory_bytes", "read", "written"),
 ]
+UNREPORTED = "The backend does not report what this metric needs."
 LOST = "Its response is not in the store. Run the infer stage again."
 
 
@@ -55,19 +56,13 @@ def _score(run: Run, model: Model, entry: Entry) -> pl.DataFrame:
     instance_scores = entry.scoring.instance_scores(predictions)
     scores = pl.DataFrame(_summaries(entry, predictions, instance_scores), infer_schema_length=None)
     labels = {"run_id": run.plan.run_id, "model": model.name, "scenario": entry.name}
-    common = [
-        pl.lit(value).alias(name) for name, value in {**labels, "perturbation": "none"}.items()
-    ]
-    for table, frame in (
-        (PREDICTIONS, predictions),
-        (INSTANCE_SCORES, instance_scores),
-        (SCORES, scores),
-    ):
-        path = result_path(run, table, model, entry)
-        run.store.write_frame(path, table.conform(frame.with_columns(common)))
-    return answered.filter(pl.col("key").is_first_distinct() | pl.col("key").is_null()).select(
-        USAGE
-    )
+    common = {name: pl.lit(value) for name, value in labels.items()}
+    results = {PREDICTIONS: predictions, INSTANCE_SCORES: instance_scores, SCORES: scores}
+    for table, frame in results.items():
+        labelled = frame.with_columns(**common, perturbation=pl.lit("none"))
+        run.store.write_frame(result_path(run, table, model, entry), table.conform(labelled))
+    key = pl.col("key")
+    return answered.filter(key.is_first_distinct() | key.is_null()).select(USAGE)
 
 
 def _answered(run: Run, model: Model, entry: Entry) -> pl.DataFrame:
@@ -99,7 +94,7 @@ def _outcomes(answered: pl.DataFrame, entry: Entry) -> pl.DataFrame:
     grouped = answered.group_by(ATTEMPT, maintain_order=True).agg(
         pl.col("prompt", "shots_used", "truncated").first(),
         pl.col("error").drop_nulls().first(),
-        pl.col("greedy").all(),
+        pl.col("greedy").all(ignore_nulls=False),
         **lists,
     )
     return grouped.with_columns(
@@ -117,13 +112,14 @@ def _summaries(
     reasons[ALL] = _commonest(failed["error"])
     for at, metric in enumerate(entry.scoring.metrics):
         for row in summarize(instance_scores.filter(metric=metric.name), metric, entry.aggregation):
+            reason = reasons.get(row["subset"]) or UNREPORTED
             yield row | {
                 "benchmark": entry.benchmark,
                 "category": metric.category,
                 "metric": metric.name,
                 "higher_is_better": metric.higher_is_better,
                 "is_main": at == 0,
-                "null_reason": reasons[row["subset"]] if row["value"] is None else None,
+                "null_reason": reason if row["value"] is None else None,
                 "protocol": entry.protocol,
             }
 

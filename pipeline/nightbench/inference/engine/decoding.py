@@ -13,6 +13,7 @@ from nightbench.inference.engine.text import find_answer
 
 # Decoded alone, a first token can lose its leading space, so some of the prompt goes before it.
 LEAD_TOKENS = 4
+ROWS_AT_ONCE = 32  # Of logits, which are too large to copy whole.
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,9 @@ def rate(logits: Tensor, rows: Tensor, tokens: Tensor) -> tuple[list[float], lis
     """Each token's log-probability in its row of `logits`, and whether it is the likeliest."""
     rows, tokens = rows.to(logits.device), tokens.to(logits.device)
     # Upcast first: half-precision rounding can turn two close choices into a tie.
-    logprobs = logits.log_softmax(-1, dtype=torch.float32)
-    chosen = logprobs[rows, tokens]
-    return chosen.tolist(), (chosen == logprobs.amax(-1)[rows]).tolist()
+    totals = torch.cat([part.float().logsumexp(-1) for part in logits.split(ROWS_AT_ONCE)])
+    chosen = logits[rows, tokens]
+    return (chosen.float() - totals[rows]).tolist(), (chosen == logits.amax(-1)[rows]).tolist()
 
 
 def responses(drafts: Sequence[Draft]) -> list[Response]:

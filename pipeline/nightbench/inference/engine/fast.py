@@ -36,6 +36,7 @@ class TriePath:
                 now = np.flatnonzero((done[0] <= nodes) & (nodes <= done[-1]))
                 rows = torch.from_numpy(done.searchsorted(nodes[now]))
                 logprobs[now], likeliest[now] = rate(logits, rows, torch.from_numpy(targets[now]))
+                del logits
         self.bytes_per_token = cache.bytes_per_token()
         cuts = np.cumsum([each.scored for each in requests])[:-1]
         parts = zip(np.split(logprobs, cuts), np.split(likeliest, cuts), strict=True)
@@ -115,6 +116,7 @@ class TriePath:
             logits = self._forward(Walk(cache, blocks, rows), *map(torch.from_numpy, inputs))
             if len(done):
                 yield done, logits
+            del logits  # Or they would still be held while the next chunk's are made.
 
     def _forward(self, step: Step, tokens: Tensor, depths: Tensor, keep: Tensor) -> Tensor:
         device = self.model.device

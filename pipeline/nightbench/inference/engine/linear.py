@@ -43,24 +43,26 @@ class Int8Linear(nn.Module):
         return nn.functional.linear(inputs, self.weight, self.bias)
 
 
-def pack_for_cpu(model: nn.Module) -> None:
+def pack_for_cpu(model: Any) -> None:
+    """The output layer is left, since it often shares its weights and would need a copy."""
     if torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability():
         _replace(model, PackedLinear)
 
 
 def quantize(model: Any) -> None:
     """The output layer keeps its precision, since it sets the probabilities that are compared."""
-    _replace(model, Int8Linear, model.get_output_embeddings())
+    _replace(model, Int8Linear)
 
 
-def _replace(
-    model: nn.Module, form: Callable[[Tensor, Tensor | None], nn.Module], keep: object = None
-) -> None:
+def _replace(model: Any, form: Callable[[Tensor, Tensor | None], nn.Module]) -> None:
     # By name, so that each old layer is freed as soon as it is replaced.
     for name in [
         name for name, layer in model.named_modules() if type(layer) in (nn.Linear, Conv1D)
     ]:
         layer: Any = model.get_submodule(name)
-        if layer is not keep:
+        if layer is not model.get_output_embeddings():
             weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
             model.set_submodule(name, form(weight.detach().contiguous(), layer.bias))
+    # The rest would keep the whole checkpoint file mapped into memory.
+    for parameter in model.parameters():
+        parameter.data = parameter.data.clone()
