@@ -90,10 +90,12 @@ def extend(drafts: Sequence[Draft], logits: Tensor) -> None:
 def rate(logits: Tensor, rows: Tensor, tokens: Tensor) -> tuple[list[float], list[bool]]:
     """Each token's log-probability in its row of `logits`, and whether it is the likeliest."""
     rows, tokens = rows.to(logits.device), tokens.to(logits.device)
-    # Upcast first: half-precision rounding can turn two close choices into a tie.
-    totals = torch.cat([part.float().logsumexp(-1) for part in logits.split(ROWS_AT_ONCE)])
-    chosen = logits[rows, tokens]
-    return (chosen.float() - totals[rows]).tolist(), (chosen == logits.amax(-1)[rows]).tolist()
+    # Upcast first: half-precision rounding can turn two close choices into a tie. And not
+    # logsumexp, which rounds differently from the log_softmax that other harnesses use.
+    parts = logits.split(ROWS_AT_ONCE)
+    top = torch.cat([part.log_softmax(-1, dtype=torch.float32).amax(-1) for part in parts])[rows]
+    below = logits[rows, tokens].float() - logits.amax(-1)[rows].float()
+    return (top + below).tolist(), (below == 0).tolist()
 
 
 def responses(drafts: Sequence[Draft]) -> list[Response]:
