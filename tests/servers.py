@@ -42,7 +42,8 @@ def running(command, log, **options):
 
 @contextmanager
 def seaweedfs(folder):
-    """Yields the S3 endpoint."""
+    """Yields the environment that boto3 needs to reach it."""
+    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
     names = [
         f"{part}.port{kind}"
         for part in ("s3", "master", "volume", "filer")
@@ -56,6 +57,6 @@ def seaweedfs(folder):
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
     url = f"http://127.0.0.1:{ports['s3.port']}"
-    with running(command, folder / "weed.log", cwd=folder):
+    with running(command, folder / "weed.log", cwd=folder, env=os.environ | keys):
         wait_for(lambda: httpx.get(url), 60)
-        yield url
+        yield keys | {"AWS_ENDPOINT_URL": url}

@@ -123,10 +123,9 @@ def test_an_encoder_decoder_matches_its_own_loss_and_generate(run, quiz, tmp_pat
 @pytest.mark.skipif(not shutil.which("weed"), reason="needs SeaweedFS's `weed` on the PATH")
 def test_a_checkpoint_on_s3_is_the_same_model_as_its_folder(run, checkpoint, tmp_path, monkeypatch):
     (tmp_path / "weed").mkdir()
-    with seaweedfs(tmp_path / "weed") as endpoint:
-        settings = {"ENDPOINT_URL": endpoint, "ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test"}
+    with seaweedfs(tmp_path / "weed") as settings:
         for name, value in settings.items():
-            monkeypatch.setenv(f"AWS_{name}", value)
+            monkeypatch.setenv(name, value)
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         client = boto3.Session().client("s3")
         client.create_bucket(Bucket="models")
