@@ -29,6 +29,7 @@ def test_chat_plain_and_encoder_decoder_models_run_mmlu_and_gsm8k(mirror, run):
     assert outcome.table("predictions").filter(scenario="gsm8k")["output"].str.contains(r"\d").all()
 
 
+@pytest.mark.full
 def test_a_real_server_writes_what_the_local_engine_does(run, tmp_path):
     (port,) = free_ports(1)
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", INSTRUCT]
