@@ -48,8 +48,9 @@ RESPONSE = pl.Schema(
 
 
 def as_row(request: Request) -> dict[str, Any]:
-    row = vars(request) | {"stop": [*request.stop], "reasoning_tags": [*request.reasoning_tags]}
-    tokens = pack(row.pop("tokens"))
+    lists = {"stop": [*request.stop], "reasoning_tags": [*request.reasoning_tags]}
+    row, tokens = vars(request) | lists, pack(request.tokens)
+    del row["tokens"]
     # Where there are tokens, they are what the model reads, and the text is only for people.
     settings = row | {"prompt": "", "continuation": ""} if tokens else row
     key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode() + tokens).hexdigest()[:32]

@@ -124,7 +124,7 @@ def _check_serving(model: Model, suite: Suite, cluster: Cluster) -> None:
 def _refuse_changes(frozen: Plan, suite: Suite, entries: list[Entry], day: date | None) -> None:
     def settings(suite: Suite, entries: list[Entry], run_date: date) -> dict[str, Any]:
         files = {source.url: source.sha256 for entry in entries for source in entry.sources}
-        free = {"budget": True, "models": {"__all__": PACING}}
+        free: dict[str, Any] = {"budget": True, "models": {"__all__": PACING}}
         return suite.model_dump(exclude=free) | {"run date": str(run_date), "checksum of": files}
 
     before = settings(frozen.suite, frozen.entries, frozen.run_date)

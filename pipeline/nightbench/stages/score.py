@@ -142,6 +142,7 @@ def _model_row(run: Run, model: Model, usage: pl.DataFrame, report: Report) -> d
     report.counts["requests"] += len(usage)
     report.counts["requests_failed"] += len(errors)
     ran, prices = usage.drop_nulls("engine"), model.spec.prices
+    read, written = usage["read", "written"].sum().row(0)
     hopeless = len(errors) == len(usage) and EXHAUSTED not in errors
     status = "complete" if errors.is_empty() else "failed" if hopeless else "partial"
     error = _commonest(errors)
@@ -166,7 +167,7 @@ def _model_row(run: Run, model: Model, usage: pl.DataFrame, report: Report) -> d
         "tokens_computed": round(ran["tokens_computed"].sum()) if len(ran) else None,
         "inference_seconds": ran["seconds"].sum() if len(ran) else None,
         "peak_memory_bytes": ran["peak_memory_bytes"].max(),
-        "cost": prices and Usage.priced(usage["read"].sum(), usage["written"].sum(), prices).money,
+        "cost": prices and Usage.priced(read, written, prices).money,
         "status": status,
         "error": error,
     }
