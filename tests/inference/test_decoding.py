@@ -31,7 +31,7 @@ def scripted():
 
         def force(_, __, inputs, output):
             keep = inputs["logits_to_keep"]
-            positions = inputs["position_ids"][:, keep if torch.is_tensor(keep) else [-1]]
+            positions = inputs["position_ids"][:, [-1] if isinstance(keep, int) else keep]
             output.logits.scatter_(-1, following[positions][..., None], 100.0)
 
         model.register_forward_hook(force, with_kwargs=True)

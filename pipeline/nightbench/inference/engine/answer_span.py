@@ -1,6 +1,8 @@
 """Where the answer lies in generated text: after any reasoning, before the earliest stop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from nightbench.inference.engine.requests import Request
 
@@ -27,11 +29,25 @@ def find_answer(text: str, request: Request) -> Answer:
     return Answer(start, min(stops, default=len(text)), bool(stops), reasoning)
 
 
+def all_tags(request: Request) -> list[str]:
+    """Any that could open or close its reasoning."""
+    return list(chain(request.reasoning_tags, *OTHER_TAGS)) if request.reasoning_tags else []
+
+
+def closing_tag(text: str, request: Request) -> str:
+    return _tags_of(text, request)[1]
+
+
+def _tags_of(text: str, request: Request) -> Sequence[str]:
+    opening = text.lstrip()
+    others = (tags for tags in OTHER_TAGS if opening.startswith(tags[0]))
+    return next(others, request.reasoning_tags)
+
+
 def _after_reasoning(text: str, request: Request) -> tuple[int, str | None]:
     if not request.reasoning_tags:
         return 0, None
-    others = (tags for tags in OTHER_TAGS if text.lstrip().startswith(tags[0]))
-    opening, closing = next(others, request.reasoning_tags)
+    opening, closing = _tags_of(text, request)
     if not text.strip():
         return len(text), None  # White space may yet be followed by the opening tag.
     # The template may have opened the block; a server's template does so unseen.

@@ -1,20 +1,27 @@
-"""From logits to tokens and text. Both paths use this, and nothing of the model's own defaults."""
+"""From tokens to a reply. Every engine uses this, and nothing of the model's own defaults."""
 
 import math
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Sequence
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from nightbench.inference.engine.answer_span import find_answer
-from nightbench.inference.engine.requests import NOT_FINITE, FinishReason, Request, Response
+from nightbench.inference.engine.answer_span import Answer, all_tags, closing_tag, find_answer
+from nightbench.inference.engine.requests import (
+    NOT_FINITE,
+    Answered,
+    FinishReason,
+    Request,
+    Response,
+    Tokens,
+)
 
-# Decoded alone, a first token can lose its leading space, so some of the prompt goes before it.
+# Decoded alone, a first token can lose its leading space, or be the rest of a character.
 LEAD_TOKENS = 4
-ROWS_AT_ONCE = 32  # Of logits, which are too large to copy whole.
+ANYTHING, NOT_BLANK = re.compile(""), re.compile(r"\S")
 
 
 @dataclass(frozen=True)
@@ -24,96 +31,115 @@ class Vocabulary:
 
 
 class Draft:
-    """A sequence being generated; `response` is set when it ends."""
+    """A sequence being generated; `response` is set when it ends.
+
+    Only its last few tokens are decoded as it grows. The whole is read when those hold something
+    that could end the answer or move its start.
+    """
 
     def __init__(self, request: Request, vocabulary: Vocabulary, continues: bool = True) -> None:
         self.request = request
         self.vocabulary = vocabulary
-        self.random = np.random.default_rng(request.seed)
         self.lead: list[int] = request.tokens[-LEAD_TOKENS:].tolist() if continues else []
-        self.lead_length = len(vocabulary.decode(self.lead))
         self.tokens: list[int] = []
         self.logprobs: list[float] = []
-        self.starts: list[int] = []  # Where each token begins in `text`.
-        self.text = ""
+        self.limit = request.max_tokens  # Lowered once it is known where `answer_tokens` end.
+        self.awaited = ANYTHING if request.stop or request.answer_tokens else None
         self.response: Response | None = None
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.request.seed)
 
     @property
     def depth(self) -> int:
         """The position of the newest token."""
         return len(self.request.tokens) + len(self.tokens) - 1
 
-    def sample(self, logits: Tensor) -> int:
-        # One draw from the request's own stream, so batch neighbours and devices do not matter.
-        shares = (logits.cpu().double() / self.request.temperature).softmax(-1)
-        top_p = self.request.top_p
-        if top_p and top_p < 1:
-            falling, order = shares.sort(descending=True, stable=True)
-            shares[order[falling.cumsum(-1) - falling >= top_p]] = 0
-        mass = shares.cumsum(-1)
-        drawn = torch.searchsorted(mass, self.random.random() * mass[-1], right=True)
-        return min(int(drawn), len(mass) - 1)
+    @property
+    def room(self) -> int:
+        """The most tokens that it may yet get."""
+        return self.request.max_tokens - len(self.tokens)
+
+    def sequence(self) -> Tokens:
+        return np.concatenate([self.request.tokens, np.array(self.tokens, np.int64)])
+
+    def answered(self) -> Answered:
+        assert self.response
+        return self.request, self.response
 
     def add(self, token: int, logprob: float) -> None:
         self.tokens.append(token)
         self.logprobs.append(logprob)
-        self.starts.append(len(self.text))
         if not math.isfinite(logprob):
             self.response = Response(error=NOT_FINITE)
-            return
-        if token in self.vocabulary.end_tokens:
-            self._finish("eos")
-            return
-        self.text = self.vocabulary.decode(self.lead + self.tokens)[self.lead_length :]
-        answer = find_answer(self.text, self.request)
+        elif token in self.vocabulary.end_tokens:
+            self._finish(self._text(len(self.tokens) - 1), "eos")
+        elif len(self.tokens) >= self.limit or (self.awaited and self.awaited.search(self._tail())):
+            self._review()
+
+    @cached_property
+    def _tail_tokens(self) -> int:
+        """Enough to hold any stop or tag, since a token is at least a byte."""
+        marks = [*self.request.stop, *all_tags(self.request)]
+        return LEAD_TOKENS + max((len(each.encode(errors="replace")) for each in marks), default=0)
+
+    @cached_property
+    def _lead_length(self) -> int:
+        return len(self.vocabulary.decode(self.lead))
+
+    def _tail(self) -> str:
+        count = self._tail_tokens
+        return self.vocabulary.decode((self.lead + self.tokens[-count:])[-count:])
+
+    def _text(self, count: int) -> str:
+        """Of the first `count` tokens."""
+        return self.vocabulary.decode(self.lead + self.tokens[:count])[self._lead_length :]
+
+    def _start_of(self, index: int) -> int:
+        return len(self._text(index))
+
+    def _review(self) -> None:
+        request = self.request
+        text = self._text(len(self.tokens))
+        answer = find_answer(text, request)
+        self.limit = request.max_tokens
+        if request.answer_tokens and answer.start < len(text):
+            before = bisect_right(range(len(self.tokens)), answer.start, key=self._start_of) - 1
+            self.limit = min(self.limit, before + request.answer_tokens)
         if answer.stopped:
-            self._finish("stop")
-        elif len(self.tokens) == self.request.max_tokens or self._is_long_enough(answer.start):
-            self._finish("length")
+            self._finish(text, "stop")
+        elif len(self.tokens) >= self.limit:
+            self._finish(text, "length")
+        else:
+            self.awaited = _awaited(text, answer, request)
 
-    def _is_long_enough(self, start: int) -> bool:
-        """Whether the answer, which begins at that character, has all its `answer_tokens`."""
-        if not self.request.answer_tokens or start >= len(self.text):
-            return False
-        before = bisect_right(self.starts, start) - 1
-        return len(self.tokens) - before >= self.request.answer_tokens
-
-    def _finish(self, reason: FinishReason) -> None:
-        answer = find_answer(self.text, self.request)
-        pairs = zip(self.logprobs, self.starts, strict=True)
-        logprob = sum(each for each, start in pairs if start < answer.end or reason == "length")
+    def _finish(self, text: str, reason: FinishReason) -> None:
+        answer = find_answer(text, self.request)
+        counted = len(self.tokens) - 1 if reason == "eos" else len(self.tokens)
+        if answer.stopped:
+            counted = bisect_left(range(counted), answer.end, key=self._start_of)
         self.response = Response(
-            float(logprob),
+            float(sum(self.logprobs[:counted])),
             len(self.tokens),
-            text=self.text[answer.start : answer.end],
+            text=text[answer.start : answer.end],
             reasoning=answer.reasoning,
-            finish_reason=reason,
+            finish_reason="stop" if answer.stopped else reason,
         )
 
 
-def extend(drafts: Sequence[Draft], logits: Tensor) -> None:
-    """Adds a token to each draft; `logits` is (drafts, vocabulary)."""
-    tokens = logits.argmax(-1)
-    for row, draft in enumerate(drafts):
-        if draft.request.temperature:
-            tokens[row] = draft.sample(logits[row])
-    logprobs, _ = rate(logits, torch.arange(len(drafts)), tokens)
-    for draft, token, logprob in zip(drafts, tokens.tolist(), logprobs, strict=True):
-        draft.add(token, logprob)
+def _awaited(text: str, answer: Answer, request: Request) -> re.Pattern[str] | None:
+    """What would make the text worth reading again."""
+    if not request.reasoning_tags:
+        return _any_of(request.stop) if text else ANYTHING
+    closing = closing_tag(text, request)
+    if answer.start == len(text):
+        return NOT_BLANK if closing in text or not text.strip() else _any_of([closing])
+    if len(text.lstrip()) < max(map(len, all_tags(request))):
+        return ANYTHING  # It may be the beginning of a tag.
+    return _any_of(request.stop if closing in text else [*request.stop, closing])
 
 
-def rate(logits: Tensor, rows: Tensor, tokens: Tensor) -> tuple[list[float], list[bool]]:
-    """Each token's log-probability in its row of `logits`, and whether it is the likeliest."""
-    rows, tokens = rows.to(logits.device), tokens.to(logits.device)
-    # Upcast first: half-precision rounding can turn two close choices into a tie. And not
-    # logsumexp, which rounds differently from the log_softmax that other harnesses use.
-    parts = logits.split(ROWS_AT_ONCE)
-    top = torch.cat([part.log_softmax(-1, dtype=torch.float32).amax(-1) for part in parts])[rows]
-    below = logits[rows, tokens].float() - logits.amax(-1)[rows].float()
-    return (top + below).tolist(), (below == 0).tolist()
-
-
-def responses(drafts: Sequence[Draft]) -> list[Response]:
-    finished = [draft.response for draft in drafts if draft.response]
-    assert len(finished) == len(drafts)
-    return finished
+def _any_of(marks: Iterable[str]) -> re.Pattern[str] | None:
+    pattern = "|".join(map(re.escape, marks))
+    return re.compile(pattern) if pattern else None

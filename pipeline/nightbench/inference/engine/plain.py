@@ -4,13 +4,23 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
 
-from nightbench.inference.engine.decoding import Draft, Vocabulary, extend, rate, responses
-from nightbench.inference.engine.requests import Request, Response, Tokens, pack, scored, unpack
+from nightbench.inference.engine.decoding import Draft, Vocabulary
+from nightbench.inference.engine.requests import (
+    Answered,
+    Request,
+    Response,
+    Tokens,
+    pack,
+    scored,
+    unpack,
+)
+from nightbench.inference.engine.sampling import extend, rate
 from nightbench.inference.engine.sizes import Sizes
 
 # Generation keeps no logits for its prompts, so its batches can hold more tokens.
@@ -31,10 +41,10 @@ class PlainPath:
         start = model.generation_config.decoder_start_token_id
         model.generation_config = GenerationConfig(pad_token_id=0, decoder_start_token_id=start)
 
-    def score(self, requests: Sequence[Request], sizes: Sizes) -> list[Response]:
+    def score(self, requests: Sequence[Request], sizes: Sizes) -> Iterator[Answered]:
         return self._in_batches(self._score, requests, sizes.chunk * CHUNKS_TO_SCORE, sizes.rows)
 
-    def generate(self, requests: Sequence[Request], sizes: Sizes) -> list[Response]:
+    def generate(self, requests: Sequence[Request], sizes: Sizes) -> Iterator[Answered]:
         budget = sizes.chunk * CHUNKS_TO_GENERATE
         return self._in_batches(self._generate, requests, budget, sizes.rows)
 
@@ -44,17 +54,15 @@ class PlainPath:
         requests: Sequence[Request],
         budget: int,
         rows: int,
-    ) -> list[Response]:
-        results: dict[Request, Response] = {}
+    ) -> Iterator[Answered]:
         for batch in _batches(requests, budget, rows if self.batched else 1):
-            results.update(zip(batch, run(batch), strict=True))
-        return [results[request] for request in requests]
+            yield from zip(batch, run(batch), strict=True)
 
     def _score(self, batch: list[Request]) -> list[Response]:
         targets = [each.tokens[-each.scored :] for each in batch]
         read = self._read_causal(batch) if self.causal else self._read_encoded(batch, targets)
         return [
-            scored(*rate(logits, torch.arange(len(target)), torch.tensor(target.tolist())))
+            scored(*rate(logits, np.arange(len(target)), target))
             for logits, target in zip(read, targets, strict=True)
         ]
 
@@ -111,7 +119,7 @@ class PlainPath:
             stopping_criteria=[finished],
         )
         self.tokens_computed += sum(len(draft.tokens) - 1 for draft in drafts)
-        return responses(drafts)
+        return [draft.answered()[1] for draft in drafts]
 
     def _padded(self, sequences: Sequence[Tokens], side: str) -> tuple[Tensor, Tensor]:
         self.tokens_computed += sum(map(len, sequences))

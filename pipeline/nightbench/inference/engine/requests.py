@@ -1,7 +1,7 @@
 """The two kinds of request, and their response."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -52,6 +52,14 @@ class Response:
     truncated: bool = False  # The server cut the prompt.
     cacheable: bool = True  # If not, it is used once, and asked for again on resuming.
     transient: bool = False  # The error may pass by itself, as a busy server's does.
+
+
+Answered = tuple[Request, Response]
+
+
+def in_order(requests: Sequence[Request], answers: Iterable[Answered]) -> list[Response]:
+    responses = dict(answers)
+    return [responses[request] for request in requests]
 
 
 def scored(logprobs: Sequence[float], likeliest: Sequence[bool]) -> Response:

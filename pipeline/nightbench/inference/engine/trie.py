@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,9 +52,23 @@ class Trie:
     def __len__(self) -> int:
         return len(self.token)
 
-    def block(self, start: int, stop: int) -> "Block":
-        ancestors = np.flatnonzero(self.end[:start] > start)
-        return Block(self, start, stop, np.concatenate([ancestors, np.arange(start, stop)]))
+    def blocks(self, span: range, size: int) -> list["Block"]:
+        """A long run without branches is cut off from its neighbours, as it needs no mask."""
+        rises = np.diff(self.depth[span.start : span.stop])
+        branches = [span.start, *(span.start + 1 + np.flatnonzero(rises != 1)).tolist(), span.stop]
+        cuts = {span.start, span.stop}
+        for start, stop in pairwise(branches):
+            if stop - start >= size / 2:
+                cuts |= {start, stop}
+        blocks = []
+        ancestors = np.flatnonzero(self.end[: span.start] > span.start)
+        for first, last in pairwise(sorted(cuts)):
+            for start in range(first, last, size):
+                stop = min(start + size, last)
+                slots = np.concatenate([ancestors, np.arange(start, stop)])
+                blocks.append(Block(self, start, stop, slots))
+                ancestors = slots[self.end[slots] > stop]
+        return blocks
 
 
 @dataclass(frozen=True)
@@ -64,13 +80,22 @@ class Block:
     stop: int
     slots: Nodes  # The node that each slot of the cache holds while the block is attended.
 
-    def visible(self, window: int | None) -> NDArray[np.bool_]:
-        """Shape (nodes, slots)."""
-        nodes = np.arange(self.start, self.stop)[:, None]
-        sees = (self.slots <= nodes) & (nodes < self.trie.end[self.slots])
-        if window:
-            sees &= self.trie.depth[nodes] - self.trie.depth[self.slots] < window
-        return sees
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    @cached_property
+    def shallowest(self) -> int:
+        """The least depth of its nodes, which is also the number of ancestors that all share."""
+        return int(self.trie.depth[self.start : self.stop].min())
+
+    @cached_property
+    def deepest(self) -> int:
+        return int(self.trie.depth[self.start : self.stop].max())
+
+    @cached_property
+    def is_chain(self) -> bool:
+        """Whether each node is the child of the one before."""
+        return bool((np.diff(self.trie.depth[self.start : self.stop]) == 1).all())
 
     def path_to(self, node: int) -> Nodes:
         """The slots of `node` and its ancestors, from the root down."""

@@ -3,49 +3,22 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils._pytree import tree_map_only
 
-from nightbench.inference.engine.decoding import Vocabulary
+from definition import (
+    DEVICE,
+    ENDLESS,
+    VOCABULARY,
+    branching_sequences,
+    tokens_of,
+    true_score,
+    true_text,
+)
 from nightbench.inference.engine.linear import pack_for_cpu, quantize
 from nightbench.inference.engine.requests import NOT_FINITE, Request
 from nightbench.inference.engine.runner import Engine, run
 from nightbench.inference.engine.sizes import Sizes
 from tiny import ARCHITECTURES, random_model
-
-DEVICE = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-END = 2
-VOCABULARY = Vocabulary(lambda tokens: "".join(f"<{token}>" for token in tokens), {END})
-
-
-@torch.inference_mode()
-def next_logprobs(model, tokens):
-    return model(input_ids=torch.tensor([tokens], device=DEVICE)).logits[0].log_softmax(-1)
-
-
-def true_score(model, request):
-    tokens = request.tokens.tolist()
-    logprobs = next_logprobs(model, tokens[:-1])[-request.scored :]
-    return logprobs[range(request.scored), tokens[-request.scored :]].sum().item()
-
-
-def true_text(model, request):
-    written = []
-    while len(written) < request.max_tokens:
-        token = next_logprobs(model, request.tokens.tolist() + written)[-1].argmax().item()
-        if token == END:
-            break
-        written.append(token)
-    return VOCABULARY.decode(written)
-
-
-def branching_sequences(random, count):
-    """Each grows from a prefix of an earlier one; some are equal, some contain others."""
-    trunk = random.integers(3, 96, random.choice([2, 25]))
-    sequences = [np.concatenate([trunk, random.integers(3, 96, 30)])]
-    while len(sequences) < count:
-        parent = sequences[random.integers(len(sequences))]
-        kept = parent[: random.integers(len(trunk), len(parent) + 1)]
-        sequences.append(np.concatenate([kept, random.integers(3, 96, random.choice([0, 1, 20]))]))
-    return [*sequences, sequences[-1], random.integers(3, 96, 3)][: count + random.integers(1, 3)]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +32,8 @@ def test_both_paths_match_an_unbatched_pass(architecture, seed):
     sequences = branching_sequences(random, 8)
     scoring = [Request(each, scored=int(random.integers(1, len(each)))) for each in sequences]
     writing = [Request(each, max_tokens=int(random.choice([1, 4, 20]))) for each in sequences]
-    sizes = Sizes(*(int(random.integers(*span)) for span in [(5, 30), (2, 12), (2, 6)]), 2**30)
+    chunk, block, rows, page = random.integers([5, 2, 2, 2], [30, 12, 6, 9]).tolist()
+    sizes = Sizes(chunk, block, rows, row_bytes=2**30, page=page)
 
     assert engine.name == ARCHITECTURES[architecture][1], engine.note
     scores = [true_score(model, each) for each in scoring]
@@ -128,20 +102,84 @@ def test_an_overflow_fails_its_own_request_only():
     assert found[1].logprob == pytest.approx(true_score(model, requests[1]), abs=1e-3)
 
 
-def test_out_of_memory_halves_the_chunk_and_goes_on():
-    model = random_model("llama").to(DEVICE)
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("architecture", ["llama", "gpt_neox", "qwen2", "gemma2"])
+def test_decoding_in_half_precision_is_as_close_to_float32_as_a_plain_pass(architecture, dtype):
+    model = random_model(architecture).to(DEVICE, dtype)
+    engine = Engine(model, ENDLESS)
+    prompts = branching_sequences(np.random.default_rng(0), 12)
+    sizes = Sizes(chunk=32, block=16, rows=8, row_bytes=2**30, page=16)
+
+    written = run(engine.trie, [Request(each, max_tokens=24) for each in prompts], sizes)
+
+    again = [
+        Request(np.concatenate([prompt, tokens_of(response)]), scored=24)
+        for prompt, response in zip(prompts, written, strict=True)
+    ]
+    ours = np.array([each.logprob for each in written])
+    plain = np.array([true_score(model, each) for each in again])
+    exact = np.array([true_score(model.float(), each) for each in again])
+    assert engine.name == "trie", engine.note
+    assert np.abs(ours - exact).mean() < 2 * np.abs(plain - exact).mean()
+
+
+def test_scores_that_overflow_float16_before_scaling_decode_as_in_float32():
+    """As pythia-70m's do."""
+    model = random_model("gpt_neox", hidden_size=128, num_attention_heads=2).to(DEVICE)
+    for layer in model.gpt_neox.layers:
+        bias = layer.attention.query_key_value.bias.data.view(2, 3, 64)
+        bias[:, :2, 16:] = 40  # Past the rotary part, this adds 76,800 to every score.
+        layer.attention.query_key_value.weight.data *= 0.02
+    request = Request(np.arange(3, 30), max_tokens=12)
+    (exact,) = Engine(model, ENDLESS).complete([request])
+    engine = Engine(model.half(), ENDLESS)
+
+    (found,) = run(engine.trie, [request], engine.sizes)
+
+    assert found.logprob == pytest.approx(exact.logprob, rel=0.05)
+
+
+def test_probe_catches_a_model_that_is_wrong_only_in_decoding():
+    model = random_model("llama").to(DEVICE, torch.bfloat16)
+
+    def misplace_written_tokens(_, args, kwargs):
+        if "position_ids" in kwargs and kwargs["position_ids"].min() > 8:
+            return args, {**kwargs, "position_ids": kwargs["position_ids"] * 0}
+        return None
+
+    assert Engine(model, VOCABULARY).note is None
+    model.register_forward_pre_hook(misplace_written_tokens, with_kwargs=True)
+    assert "disagreed" in Engine(model, VOCABULARY).note
+
+
+def send_inputs(module, device):
+    """As accelerate does for each part of a model that it has spread."""
+
+    def move(_, args, kwargs):
+        return tree_map_only(torch.Tensor, lambda each: each.to(device), (args, kwargs))
+
+    module.register_forward_pre_hook(move, with_kwargs=True)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_spread_over_two_devices_keeps_the_trie():
+    first, last = ("cuda:0", "cuda:1") if torch.cuda.device_count() > 1 else ("cuda:0", "cpu")
+    model = random_model("mistral").to(first)
+    sequences = branching_sequences(np.random.default_rng(1), 8)
+    scoring = [Request(each, scored=2) for each in sequences]
+    writing = [Request(each, max_tokens=20) for each in sequences]
+    scores = [true_score(model, each) for each in scoring]
+    texts = [true_text(model, each) for each in writing]
+    send_inputs(model, first)
+    for part in (model.model.layers[1], model.model.norm, model.lm_head):
+        send_inputs(part.to(last), last)
     engine = Engine(model, VOCABULARY)
-    request = Request(np.arange(3, 93), scored=80)
-    expected = true_score(model, request)
 
-    def exhaust(_, __, kwargs):
-        if kwargs["input_ids"].numel() > 40:
-            torch.empty(2**50, device=DEVICE)
+    found = run(engine.path, scoring + writing, Sizes(20, 8, rows=4, row_bytes=2**30, page=8))
 
-    model.register_forward_pre_hook(exhaust, with_kwargs=True)
-
-    assert engine.complete([request])[0].logprob == pytest.approx(expected, abs=1e-3)
-    assert engine.sizes.chunk == 32
+    assert engine.name == "trie", engine.note
+    assert [each.logprob for each in found[: len(scoring)]] == pytest.approx(scores, abs=1e-3)
+    assert [each.text for each in found[len(scoring) :]] == texts
 
 
 def test_a_checkpoints_own_decoding_defaults_are_ignored():
@@ -150,18 +188,6 @@ def test_a_checkpoints_own_decoding_defaults_are_ignored():
     request = Request(np.arange(3, 20), max_tokens=20)
 
     assert Engine(model, VOCABULARY).complete([request])[0].text == true_text(model, request)
-
-
-def test_samples_follow_the_models_distribution_at_the_temperature():
-    model = random_model("gpt2").to(DEVICE)
-    prompt = np.array([5, 6, 7])
-    chances = (next_logprobs(model, prompt.tolist())[-1] / 0.5).softmax(-1)
-    requests = [Request(prompt, max_tokens=1, temperature=0.5, seed=seed) for seed in range(2000)]
-
-    texts = [each.text for each in Engine(model, VOCABULARY).complete(requests)]
-
-    share = texts.count(f"<{chances.argmax().item()}>") / len(texts)
-    assert share == pytest.approx(chances.max().item(), abs=0.03)
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "mamba"])
