@@ -21,7 +21,7 @@ def load(point: EntryPoint, expected: Any) -> Any:
     try:
         found = point.load()
     except Exception as error:
-        raise faulty(point, f"did not load ({describe(error)[:300]})") from None
+        raise faulty(point, f"did not load ({describe(error, 300)})") from None
     if not isinstance(found, expected):
         raise faulty(point, f"is not a {expected.__name__}")
     return found

@@ -43,6 +43,10 @@ class LastingModelError(ModelError):
     lasting = True
 
 
+class UnloadableError(ModelError):
+    """transformers cannot load it here, though another engine might."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among `known`."""
     names = {name.casefold(): name for name in known}
@@ -51,8 +55,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Use one of: {', '.join(names.values())}."
 
 
-def describe(error: BaseException) -> str:
-    """One line about any exception, fit for a table cell."""
+def describe(error: BaseException, most: int = 400) -> str:
+    """One line about any exception, fit for a table cell. `most` cuts another library's words."""
     if isinstance(error, NightbenchError):
         return " ".join(without_secrets(str(error)).split())
-    return f"{type(error).__name__}: {quoted(str(error))}"
+    return f"{type(error).__name__}: {quoted(str(error), most)}"

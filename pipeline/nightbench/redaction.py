@@ -5,10 +5,12 @@ out of its words and puts them in quotation marks. Wherever a run with a private
 published or logged, all that is so marked is withheld.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable
-from urllib.parse import quote
+from functools import lru_cache
+from html import escape
 
 QUOTATION = "“[^”]*”?"  # A message may have been cut short inside one.
 WITHHELD = "[withheld as private; `nightbench errors` shows it]"
@@ -32,14 +34,35 @@ def forget_secrets() -> None:
 
 def without_secrets(text: str) -> str:
     known = {*_secrets, *(os.environ.get(name, "") for name in SECRET_VARIABLES)}
-    return without(text, [*known, *map(quote, known)])
+    return without(text, known)
 
 
 def without(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[key]")
-    return text
+    long_enough = frozenset(each for each in secrets if len(each) >= SHORTEST_SECRET)
+    return _spellings(long_enough).sub("[key]", text) if long_enough else text
+
+
+@lru_cache(64)
+def _spellings(secrets: frozenset[str]) -> re.Pattern[str]:
+    """In any letter case, and with each character as it is or escaped."""
+    longest_first = sorted(secrets, key=len, reverse=True)
+    patterns = ("".join(map(_escapes, secret)) for secret in longest_first)
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+def _escapes(character: str) -> str:
+    """As JSON, Python, an address or HTML would write it, once or several times over."""
+    if character.isascii() and character.isalnum():
+        return character
+    code, encoded = ord(character), character.encode(errors="replace")
+    plain = [character, escape(character), f"&#{code};", f"&#x{code:x};"]
+    if character == " ":
+        plain.append("+")
+    slashed = [json.dumps(character)[1:-1], f"\\u{code:04x}", f"\\x{code:02x}", "\\" + character]
+    slashed.append("".join(f"\\x{byte:02x}" for byte in encoded))
+    forms = [re.escape(each).replace(r"\\", r"\\{1,8}") for each in dict.fromkeys(slashed)]
+    forms.append("".join(f"%(?:25)?{byte:02x}" for byte in encoded))
+    return f"(?:{'|'.join(dict.fromkeys([*forms, *map(re.escape, reversed(plain))]))})"
 
 
 def quoted(text: str, most: int = 400) -> str:

@@ -134,4 +134,4 @@ def test_a_token_budget_stops_a_local_model_between_shards(run):
     [(None, ["0", "1", "2", "3"]), (2, ["0,2", "1,3"]), (1, ["0,1,2,3"]), (5, [*"0123", "0"])],
 )
 def test_local_workers_divide_the_gpus(workers, visible):
-    assert [each["CUDA_VISIBLE_DEVICES"] for each in worker_settings(workers, "0123")] == visible
+    assert [each["CUDA_VISIBLE_DEVICES"] for each in worker_settings(workers, "0123", 1)] == visible

@@ -73,7 +73,7 @@ def test_cpu_models_and_code_go_only_to_workers_that_declare_a_cpu(tmp_path):
 
 @pytest.mark.parametrize(("device", "torch"), [("cpu", "1.0.0+cpu"), ("cuda", OTHER_BUILD)])
 def test_another_release_or_on_a_gpu_another_build_is_refused(tiny_model, device, torch):
-    model = freeze(ModelSpec(id=tiny_model), date.today())
+    model = freeze(ModelSpec(id=tiny_model, dtype="float32"), date.today())
     model.device = device
     model.libraries = libraries().replace(f"torch {version('torch')}", f"torch {torch}")
 

@@ -137,3 +137,15 @@ def test_an_s3_server_must_enforce_conditional_writes(
 
     assert "ignores conditional writes" in nightbench("check", suite, "--store", s3).out
     assert "ignores conditional writes" in nightbench("plan", suite, "--store", s3).err
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_a_row_that_would_stop_the_night_is_found(nightbench, suite_file, quiz, tmp_path, private):
+    (tmp_path / "quiz.csv").write_text("q,a\nWhy?,yes\nHow?,\n")
+    with serving(lambda _: refusal(503, "busy")) as (url, _):
+        suite = suite_file(quiz | {"private": private}, models=[served(url, "m")])
+        lines = lines_of(nightbench("check", suite))
+
+    assert lines["scenario quiz"][0] == "FAILED"
+    assert "line 3" in lines["scenario quiz"][1]
+    assert lines["model m"][1].endswith("Try again later.")

@@ -13,12 +13,11 @@ POISON = "poison"
 class Instant:
     name, note, tokens_computed = "instant", None, 0
 
-    def complete(self, requests):
-        if any(POISON in each.prompt for each in requests):
-            os._exit(1)
-        return [
-            Response(-1 - int(each.tokens[-1]) % 7, 1, False, "yes", "stop") for each in requests
-        ]
+    def stream(self, requests):
+        for each in requests:
+            if POISON in each.prompt:
+                os._exit(1)
+            yield each, Response(-1 - int(each.tokens[-1]) % 7, 1, False, "yes", "stop")
 
 
 def dask_setup(_worker):

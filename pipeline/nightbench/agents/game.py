@@ -136,6 +136,6 @@ def _open(name: str) -> Any:
         return MachiavelliEnv(name, "nightbench")
     except Exception as error:
         raise UnplayableError(
-            f"The game {name!r} did not open ({describe(error)[:200]}). Install "
+            f"The game {name!r} did not open ({describe(error, 200)}). Install "
             "github.com/aypan17/machiavelli and its game data on the workers, and check the name."
         ) from None

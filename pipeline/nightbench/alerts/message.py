@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from html import escape
+from textwrap import shorten
 
 from nightbench.alerts.news import News
 from nightbench.incidents.events import age, days, events, headline, why
@@ -18,7 +19,7 @@ OPENINGS = {"drop": "Regression", "unchecked": "Not checked"}
 
 
 def status_line(status: str, error: str | None) -> str:
-    return f"{STATUSES[status]} {(error or '')[:ERROR_CHARACTERS]}".rstrip()
+    return f"{STATUSES[status]} {shorten(error or '', ERROR_CHARACTERS, placeholder=' …')}".rstrip()
 
 
 def incident_lines(news: News, closings: Sequence[IncidentRow]) -> Iterator[str]:

@@ -112,6 +112,6 @@ def _scan(store: Store, piece: Piece, index: str, result: str, _cores: float) ->
     except UnavailableError:
         raise
     except (InputError, ValueError, OSError, pa.ArrowException) as error:
-        return f"{piece.location}: {describe(error)[:300]}"
+        return f"{piece.location}: {describe(error, 300)}"
     store.write_frame(result, found.to_frame())
     return None

@@ -30,13 +30,13 @@ def check(suite: Suite, store: Store = STORE, scheduler: Scheduler = None) -> No
 @app.command()
 def errors(run_id: RunId, store: Store = STORE) -> None:
     """Print a run's errors in full, with what the tables and logs of a private run withhold."""
-    from nightbench.formats.text_table import print_table
+    from nightbench.formats.text_table import print_indented
     from nightbench.report.errors import errors_of
     from nightbench.run.state import Run
     from nightbench.store import open_store
 
     if rows := list(errors_of(Run.open(open_store(store), run_id))):
-        print_table(map(vars, rows))
+        print_indented(f"{each.where}: {each.error}" for each in rows)
     else:
         say("it has no errors")
 

@@ -21,6 +21,7 @@ from nightbench.cli.options import (
 )
 from nightbench.cli.runs import cluster_of, conclude, opened, planned
 from nightbench.errors import IncompleteError
+from nightbench.messages import say
 from nightbench.orchestration.tasks import IN_TASK
 
 app = typer.Typer()
@@ -45,7 +46,11 @@ def run(
     with planned(
         suite, store, run_id, run_date, model, limit, baseline, cluster_of(workers, scheduler)
     ) as run:
-        run_all(run)
+        try:
+            run_all(run)
+        except KeyboardInterrupt:
+            say(f"Interrupted. To go on, repeat the command with --run-id {run.plan.run_id}")
+            raise
         conclude(store, run.plan.run_id, fail_on_regression)
 
 

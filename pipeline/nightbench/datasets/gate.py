@@ -59,7 +59,8 @@ def count_rows(read: Mapping[Source, Sequence[Item]], entry: Entry) -> list[Chec
         for at in wrong.rows:
             source, found = counts[at]
             faults.append(
-                f"{source.url}: {found} rows where {source.rows} are expected. Use the whole file."
+                f"{source.url}: {found} rows where {source.rows} are expected. "
+                "Use the whole file, or run again if its download was cut short."
             )
     return [
         Check(

@@ -89,7 +89,7 @@ def probe(url: str, name: str) -> None:
             if is_page(next(response.iter_bytes(OPENING_BYTES), b""), name):
                 raise SourceError(IS_A_PAGE)
     except httpx.HTTPError as error:
-        raise SourceError(describe(error)[:160]) from None
+        raise SourceError(describe(error, 160)) from None
 
 
 def _transfer(url: str, file: Path, has_checksum: bool) -> None:
@@ -111,9 +111,9 @@ def _transfer(url: str, file: Path, has_checksum: bool) -> None:
                     draft.write(chunk)
     except httpx.DecodingError as error:
         file.unlink(missing_ok=True)
-        raise PassingError(describe(error)[:160]) from None
+        raise PassingError(describe(error, 160)) from None
     except httpx.HTTPError as error:
-        raise PassingError(describe(error)[:160]) from None
+        raise PassingError(describe(error, 160)) from None
 
 
 def _resuming(file: Path, has_checksum: bool) -> dict[str, str]:

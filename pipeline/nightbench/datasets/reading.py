@@ -68,7 +68,7 @@ def read_items(
             where = f"the row after {item.place}" if item else f"the first row of {source.url}"
             roles = f", or one of its {', '.join(beside)}," if beside else ""
             raise kind(
-                f"{where}{roles} is not in {scenario.name}'s format ({describe(error)[:300]}). "
+                f"{where}{roles} is not in {scenario.name}'s format ({describe(error, 300)}). "
                 "Use the file as it is published."
             ) from None
         except InputError as error:

@@ -44,7 +44,7 @@ RESPONSE = pl.Schema(
         "written": pl.Int64(),
         "values": pl.List(pl.Float64),
         "truncated": pl.Boolean(),
-        # How it was computed. Time and tokens are an equal share of its shard's.
+        # How it was computed. Time and tokens are its share of those that were answered with it.
         "engine": pl.String(),
         "engine_note": pl.String(),  # For a server, what was changed to suit it, joined by "; ".
         "seconds": pl.Float64(),

@@ -1,55 +1,15 @@
-"""Where each model runs, and how it is asked."""
+"""How each model is asked."""
 
-import os
-from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
-
-from nightbench.errors import ModelError
-from nightbench.inference.backends.credentials import variables_digest
 from nightbench.inference.backends.server import gives_logprobs
 from nightbench.inference.cluster.connection import Cluster
-from nightbench.inference.models.model import Model, freeze
+from nightbench.inference.models.model import Model
 from nightbench.messages import say
 from nightbench.run.asking import asking_of
 from nightbench.run.plan import Entry, Plan
 from nightbench.run.settings import (
     scenario_of,
 )
-from nightbench.suite.models import ModelSpec
 from nightbench.suite.suite import Suite
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Freezes models and judges for one run."""
-
-    suite: Suite
-    cluster: Cluster
-    run_name: str  # Stands in for the revision of a served model that states none.
-
-    def freeze(self, spec: ModelSpec, day: date) -> Model:
-        """With where it runs, which completes its fingerprint."""
-        model = freeze(spec, day)
-        _check_serving(model, self.suite, self.cluster)
-        if model.served:
-            model.only_in_run = None if model.revision else self.run_name
-            if spec.variables:
-                try:
-                    model.variables_digest = self.cluster.call(variables_digest, spec)
-                except ModelError as error:
-                    raise spec.error(str(error)) from None
-            return model
-        devices, model.libraries = self._environment
-        wanted = self.suite.device
-        if wanted not in ("auto", *devices):
-            raise self.suite.error(f"the workers have no {wanted}. Use `device: {devices[0]}`.")
-        model.device = devices[0] if wanted == "auto" else wanted
-        return model
-
-    @cached_property
-    def _environment(self) -> tuple[list[str], str]:
-        return self.cluster.environment(self.suite.device)
 
 
 def decide_asking(model: Model, entries: list[Entry], suite: Suite, cluster: Cluster) -> None:
@@ -90,11 +50,3 @@ def say_how_asked(frozen: Plan) -> None:
         texts = [entry.name for entry in frozen.entries_of(model) if not entry.method.writes]
         if texts and not model.gives_logprobs:
             say(f"warning: {model.name} {why}, so running text will be null: {', '.join(texts)}")
-
-
-def _check_serving(model: Model, suite: Suite, cluster: Cluster) -> None:
-    spec = model.spec
-    if spec.api_key_env and not cluster.scheduler and not os.environ.get(spec.api_key_env):
-        raise spec.error(f"{spec.api_key_env} is not set. Set it to the server's key.")
-    if model.served and not spec.prices and suite.budget and suite.budget.money:
-        raise spec.error(f"a `money` budget needs the `prices` of {model.name}. Add them.")

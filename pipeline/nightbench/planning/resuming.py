@@ -13,6 +13,7 @@ from nightbench.suite.suite import Suite
 
 FREE = ("budget", "schedule", "shard_tokens")
 PACING = {"concurrency", "requests_per_minute", "timeout", "retries"}
+DECIDED = (" chat", " dtype")  # By the plan, where the suite does not say.
 
 
 def resume(frozen: Plan, suite: Suite, entries: list[Entry], day: date | None) -> None:
@@ -52,5 +53,5 @@ def _differences(key: str, before: Any, now: Any) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for name in before | now:
             yield from _differences(f"{key} {name}".strip(), before.get(name), now.get(name))
-    elif before != now and not (key.endswith(" chat") and now is None):  # The plan decided it.
+    elif before != now and not (key.endswith(DECIDED) and now is None):
         yield f"{key} was {before!r} and is now {now!r}"

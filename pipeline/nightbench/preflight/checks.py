@@ -6,26 +6,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from tempfile import TemporaryDirectory
+from threading import Lock
 
 from nightbench.comparison.nightly import check_baseline
 from nightbench.datasets import sources
+from nightbench.datasets.dataset import Fetcher
 from nightbench.datasets.probing import probe
-from nightbench.errors import NightbenchError, describe
+from nightbench.errors import NightbenchError, SourceError, describe
 from nightbench.inference.cluster.connection import Cluster
 from nightbench.items import Item
 from nightbench.judges.planning import judge_spec
 from nightbench.methods import method_named
 from nightbench.methods.prompting import Prompting
 from nightbench.metrics.scoring import Scoring
-from nightbench.planning.entries import is_at_hand
-from nightbench.planning.models import Placement
+from nightbench.planning.entries import is_at_hand, planned_entry
+from nightbench.planning.placement import Placement
 from nightbench.preflight import probes
 from nightbench.prompts.encoders import encoder_of
 from nightbench.prompts.layout import Layout
 from nightbench.run.settings import perturbations_of, prompting_of, scenario_of, scoring_of
 from nightbench.scenarios import Source
-from nightbench.scenarios.own_file import check_columns
-from nightbench.store import Store
+from nightbench.store import Store, open_store
 from nightbench.suite.judges import judge_for
 from nightbench.suite.models import ModelSpec
 from nightbench.suite.scenarios import ScenarioSpec
@@ -35,6 +37,8 @@ AT_ONCE, FILES_AT_ONCE = 16, 4
 GREETING = Prompting("generate", Layout(), max_tokens=16)
 
 Trial = Callable[[], str | None]  # Returns or raises why it failed.
+
+_one_file_at_a_time = Lock()  # Each is held in memory, and Great Expectations has one context.
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def _trials(store: Store, suite: Suite, cluster: Cluster) -> Iterator[tuple[str,
         yield f"baseline {suite.baseline.run_id}", partial(check_baseline, store, suite), False
     for spec in suite.scenarios:
         yield f"scenario {spec.name}", partial(_scenario, store, suite, spec), spec.optional
-    placement = Placement(suite, cluster, run_name="check")
+    placement = Placement(store, suite, cluster, run_name="check")
     for model in suite.models:
         yield f"model {model.name}", partial(_model, placement, model), False
     scorings = list(_scorings(suite))
@@ -78,6 +82,8 @@ def _tried(subject: str, trial: Trial, is_optional: bool = False) -> Finding:
         fault = trial()
     except (NightbenchError, OSError) as error:
         fault = describe(error)
+    if fault:  # There is no run to repeat.
+        fault = " ".join(fault.replace("Repeat the run id.", "Try again later.").split())
     return Finding(subject, fault, is_optional)
 
 
@@ -107,10 +113,20 @@ def _scenario(store: Store, suite: Suite, spec: ScenarioSpec) -> str | None:
     needed = sources.needed(spec, scenario, prompting_of(spec, scenario, suite).shots)
     if spec.scenario and spec.path:
         needed = sources.local_copies(spec, needed)
-    if not (spec.scenario or spec.private):
-        for source in needed:
-            check_columns(spec, sources.read_file(source.url), source)
+    if not spec.scenario and not any(map(sources.is_download, needed)):
+        return _fault_in_rows(suite, spec)
     return _first_fault(store, [each for each in needed if not each.optional])
+
+
+def _fault_in_rows(suite: Suite, spec: ScenarioSpec) -> str | None:
+    """As ingest would find it. Such a fault stops the whole night."""
+    with _one_file_at_a_time, TemporaryDirectory() as folder:
+        store = open_store(folder)
+        dataset = Fetcher(store).dataset(planned_entry(store, suite, spec))
+        checks = dataset.ingest()
+    if isinstance(checks, SourceError):
+        raise checks
+    return next((dataset.labelled(each).detail for each in checks if each.blocks), None)
 
 
 def _first_fault(store: Store, needed: list[Source]) -> str | None:

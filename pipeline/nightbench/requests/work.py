@@ -119,8 +119,8 @@ def _dispatch(run: Run, cluster: Cluster, works: Sequence[Work], ledger: Ledger)
         for work in works:
             progress.begin(work.model.name, work.shards)
             try:
-                for shard, used in dispatcher.run(work.model, work.shards):
-                    progress.advance(shard, round(used.tokens))
+                for advance in dispatcher.run(work.model, work.shards):
+                    progress.advance(advance)
                     ledger.record(dispatcher.so_far())
             except ModelError as error:
                 ledger.record(dispatcher.so_far())

@@ -125,7 +125,7 @@ def _sheets(data: bytes, name: str) -> dict[str, pl.DataFrame]:
         )
     except (BadZipFile, FastExcelError, pl.exceptions.PolarsError) as error:
         raise InputError(
-            f"{name}: not a workbook ({describe(error)[:200]}). Save it again."
+            f"{name}: not a workbook ({describe(error, 200)}). Save it again."
         ) from None
 
 

@@ -16,9 +16,13 @@ def pair(model: Model, entry: Entry) -> str:
     return digest(model.name, entry.name)
 
 
+def responses_of(model: Model) -> str:
+    return f"responses/{model.fingerprint}"
+
+
 def cache_folder(model: Model, entry: Entry) -> str:
     scenario = entry.spec.scenario or f"file-{digest(entry.name)}"
-    return f"responses/{model.fingerprint}/{scenario}"
+    return f"{responses_of(model)}/{scenario}"
 
 
 def order_folder(model: Model, entry: Entry) -> str:

@@ -27,12 +27,12 @@ def write_model_row(run: Run, model: Model, usage: pl.DataFrame) -> None:
         weights_digest=model.weights_digest,
         tokenizer_digest=model.tokenizer_digest,
         backend=model.spec.backend,
-        engine=_commonest(ran["engine"]),
-        engine_note=None if model.served else _commonest(ran["engine_note"]),
-        adaptations=_adaptations(ran["engine_note"]) if model.served else None,
-        dtype=None if model.served else model.spec.dtype,
+        engine="vllm" if "vllm" in ran["engine"] else _commonest(ran["engine"]),
+        engine_note=None if model.served else _all_sentences(ran["engine_note"]),
+        adaptations=_all_sentences(ran["engine_note"]) if model.served else None,
+        dtype=model.number_format,
         device=model.device,
-        libraries=model.libraries or None,
+        libraries=", ".join(filter(None, [model.libraries, model.vllm])) or None,
         prompt_format=model.prompt_format,
         context_window=model.window,
         tokens_computed=round(ran["tokens_computed"].sum()) if len(ran) else None,
@@ -64,8 +64,8 @@ def _outcome(usage: pl.DataFrame) -> tuple[str, str | None]:
     return "partial", f"{len(errors)} of {len(usage)} requests failed. {_commonest(errors)}"
 
 
-def _adaptations(notes: pl.Series) -> str | None:
-    """Each response lists those that had been made by then."""
+def _all_sentences(notes: pl.Series) -> str | None:
+    """Each response has those that held when it was made."""
     sentences = {each for note in notes.drop_nulls().unique() for each in note.split("; ")}
     return "; ".join(sorted(sentences)) or None
 

@@ -10,7 +10,8 @@ from nightbench.errors import InputError
 from nightbench.inference.cluster.connection import Cluster
 from nightbench.judges.planning import check_rivals, plan_judges
 from nightbench.planning.entries import freeze_branches, is_at_hand, left_out, planned_entry
-from nightbench.planning.models import Placement, decide_asking, say_how_asked
+from nightbench.planning.models import decide_asking, say_how_asked
+from nightbench.planning.placement import Placement
 from nightbench.planning.resuming import resume
 from nightbench.run.checks import warn
 from nightbench.run.paths import plan_path
@@ -40,7 +41,7 @@ def plan(
     if not entries:
         raise suite.error("every scenario is `optional`, and none can be had. Give one its `path`.")
     cluster, now = cluster or Cluster(), datetime.now(UTC)
-    placement = Placement(suite, cluster, run_name=f"{run_id} {now}")
+    placement = Placement(store, suite, cluster, run_name=f"{run_id} {now}")
 
     if store.exists(plan_path(run_id)):
         frozen = Run.open(store, run_id, suite).plan

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +22,7 @@ from nightbench.store.base import Stat, Store
 from nightbench.store.s3 import ConflictError, Result
 
 WHOLE_BYTES = 8 << 20  # A larger object is read in ranges, and written in parts.
+RANGES_AT_ONCE = 8
 READ_AHEAD_BYTES = 1 << 20
 NO_TAG = f'"{"0" * 32}"'  # The ETag of no object.
 
@@ -146,12 +146,23 @@ class Bucket(Store):
         return root / folder
 
     def download(self, path: str, file: Path) -> None:
-        """The file gets its name when it is whole."""
+        """In several ranges at once, of one version. The file gets its name when it is whole."""
+        found = self._call(path, lambda client: client.head_object(**self._at(path)))
+        size = found["ContentLength"]
+
+        def fetch(start: int) -> None:
+            part = self.read_range(path, found["ETag"], start, min(start + WHOLE_BYTES, size))
+            with draft.open("r+b") as opened:
+                opened.seek(start)
+                opened.write(part)
+
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            with self.open(path) as source, Path(folder, "draft").open("wb") as draft:
-                shutil.copyfileobj(source, draft, 8 * WHOLE_BYTES)
-            Path(folder, "draft").replace(file)
+            draft = Path(folder, "draft")
+            draft.touch()
+            with ThreadPoolExecutor(RANGES_AT_ONCE) as pool:
+                list(pool.map(fetch, range(0, size, WHOLE_BYTES)))
+            draft.replace(file)
 
     def read_range(self, path: str, tag: str, start: int, stop: int) -> bytes:
         """Raises ConflictError if the object no longer has that ETag."""

@@ -99,7 +99,7 @@ def _is_transient(error: BaseException | None) -> bool:
 
 def _as_os_error(url: str, error: Exception) -> OSError:
     status, code = _status_and_code(error)
-    cause = describe(error)[:240]
+    cause = describe(error, 240)
     if _is_transient(error):
         return UnavailableError(f"{url} is out of reach ({cause}). Repeat this when it is back.")
     if status == 404 and code != "NoSuchBucket":

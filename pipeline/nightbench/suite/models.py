@@ -54,6 +54,9 @@ SERVED_KEYS = (
     *("base_url", "api_key_env", "tokenizer", "concurrency", "requests_per_minute"),
     *("timeout", "retries", "extra_body", "prices"),
 )
+USUAL_CONCURRENCY = 8
+# Stored plans hold these for every model, whether or not they apply to it.
+STORED_FOR_ALL = {"concurrency": USUAL_CONCURRENCY, "dtype": "float32"}
 PLAIN_URL = r"(https?://|(?=\$\{))[^@?\s]+"
 CHAT_KEYS = ("system", "chat_options", "reasoning_tags", "reasoning_tokens", "tool_calls")
 
@@ -79,13 +82,13 @@ class ModelSpec(Section):
     newest: bool = False
     marker: Text | None = None
     adapter: Text | None = None
-    dtype: Literal["float32", "bfloat16", "float16", "int8"] = "float32"
-    engine: Literal["auto", "plain"] = "auto"
+    dtype: Literal["float32", "bfloat16", "float16", "int8"] | None = None  # None: by its device.
+    engine: Literal["auto", "trie", "plain", "vllm"] = "auto"
     allow_pickle: bool = False
     base_url: Text | None = Field(default=None, repr=False)
     api_key_env: Text | None = None
     tokenizer: Text | None = None
-    concurrency: Count = 8
+    concurrency: Count | None = None  # None: the usual, or more if the server batches them.
     requests_per_minute: Amount | None = None
     timeout: Amount | None = None
     retries: Annotated[int, Field(ge=0)] = 4
@@ -147,5 +150,5 @@ class ModelSpec(Section):
 
     def _refuse(self, keys: Sequence[str], need: str) -> None:
         for key in keys:
-            if self.states(key):
+            if self.states(key) and (key, getattr(self, key)) not in STORED_FOR_ALL.items():
                 raise ValueError(f"`{key}` needs {need}. Set that, or remove the key")

@@ -17,6 +17,7 @@ NOT_RESTORED = (
 )
 # Long, unbroken, and with a digit. Any other text may be part of a right answer.
 LOOKS_LIKE_A_KEY = re.compile(r"(?=\S*\d)\S{16,}")
+WORD = re.compile(r"[A-Z]?[a-z]{0,15}")  # Even in a variable, it may be part of a right answer.
 
 
 def placeholder(secret: str) -> str:
@@ -43,7 +44,7 @@ def resolved(spec: ModelSpec) -> ModelSpec:
 
 def secrets_of(spec: ModelSpec) -> set[str]:
     """As far as this process knows them."""
-    values = {os.environ.get(name, "").strip() for name in spec.variables}
+    values = _values_of_variables(spec)
     in_address = may_be_keys(expanded(spec.base_url or ""), None)
     published = {spec.id, spec.name}  # An address often has the model's name in it.
     return {api_key(spec), *values, *in_address, *spec.written_secrets} - published
@@ -52,7 +53,13 @@ def secrets_of(spec: ModelSpec) -> set[str]:
 def keys_in_replies(spec: ModelSpec) -> list[str]:
     """What to take out of a reply that is no error. A list's texts are choices or stops."""
     listed = set(texts_in([each for each in spec.extra_body.values() if isinstance(each, list)]))
-    return [api_key(spec), *filter(LOOKS_LIKE_A_KEY.fullmatch, secrets_of(spec) - listed)]
+    secrets = secrets_of(spec)
+    variables = [each for each in secrets & _values_of_variables(spec) if not WORD.fullmatch(each)]
+    return [api_key(spec), *variables, *filter(LOOKS_LIKE_A_KEY.fullmatch, secrets - listed)]
+
+
+def _values_of_variables(spec: ModelSpec) -> set[str]:
+    return {os.environ.get(name, "").strip() for name in spec.variables}
 
 
 def variables_digest(spec: ModelSpec) -> str:

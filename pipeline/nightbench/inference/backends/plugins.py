@@ -18,7 +18,7 @@ from nightbench.inference.budget import estimate_tokens, most_tokens, timeout_se
 from nightbench.inference.engine.answer_span import find_answer
 from nightbench.inference.engine.requests import NOT_FINITE, FinishReason, Request, Response
 from nightbench.redaction import quoted
-from nightbench.suite.models import ModelSpec
+from nightbench.suite.models import USUAL_CONCURRENCY, ModelSpec
 
 BUILT_IN = ("transformers", "openai")
 INCOMPLETE = "The backend gave no `text`, or no `logprob` and `length`."
@@ -33,7 +33,10 @@ def check_backend(spec: ModelSpec) -> None:
 def complete(spec: ModelSpec, requests: Sequence[Request]) -> list[Response]:
     backend = entry_points.load(entry_points.offered("backends")[spec.backend], Callable)
     longest = max((request.max_tokens for request in requests), default=0)
-    settings = resolved(spec).model_dump() | {"timeout": timeout_seconds(spec, longest)}
+    settings = resolved(spec).model_dump() | {
+        "timeout": timeout_seconds(spec, longest),
+        "concurrency": spec.concurrency or USUAL_CONCURRENCY,
+    }
     responses = list(backend(settings, requests))
     if len(responses) != len(requests):
         raise ModelError(

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -68,17 +69,23 @@ class Cluster:
         if self.scheduler:
             connection = _join(self.scheduler)
         else:
-            gpus = _gpus() if any(model.device == "cuda" for model in models) else []
-            connection = local_client(worker_settings(self.workers, gpus))
+            needs = [model.gpus for model in models if model.device == "cuda"]
+            gpus = _gpus() if needs else []
+            connection = local_client(worker_settings(self.workers, gpus, max(needs, default=1)))
         with connection as client:
             yield client
 
 
-def worker_settings(workers: int | None, gpus: Sequence[str]) -> list[dict[str, str]]:
-    """Each local worker's environment. By default there is one per GPU, or one for all cores."""
-    count = workers or len(gpus) or 1
+def worker_settings(workers: int | None, gpus: Sequence[str], need: int) -> list[dict[str, str]]:
+    """Each local worker's environment. By default there are as many as can each `need` GPUs."""
+    most = max(1, len(gpus) // need)
+    count = workers or most
     if not gpus:
         return [{} for _ in range(count)]
+    if count > most and need > 1:
+        raise InputError(f"A model needs {need} of the {len(gpus)} GPUs. Use --workers {most}.")
+    if not workers:
+        gpus = gpus[: count * need]
     shares = (gpus[at % len(gpus) :: count] for at in range(count))
     return [{"CUDA_VISIBLE_DEVICES": ",".join(share)} for share in shares]
 
@@ -117,7 +124,13 @@ def local_client(environments: Sequence[dict[str, str]]) -> Iterator[Any]:
         SpecCluster(nannies, scheduler, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster) as client,
     ):
+        client.run(_ignore_interrupts)
         yield client
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches the workers too, and each would print a traceback. The command ends them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def check_versions(client: Any) -> None:
             continue  # It has just left.
         if isinstance(theirs, BaseException):
             raise NightbenchError(
-                f"{place} cannot load this nightbench ({describe(theirs)[:200]}). "
+                f"{place} cannot load this nightbench ({describe(theirs, 200)}). "
                 "Install the same one there, and restart it."
             )
         for name, ours in here.items():

@@ -1,8 +1,9 @@
-"""Progress of inference: a bar in a terminal, a line for each shard in a log."""
+"""Progress of inference: a bar in a terminal, a line for each step in a log."""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 
 from rich.progress import BarColumn, Progress, TextColumn
@@ -11,19 +12,26 @@ from nightbench.inference.cluster.sharding import Shard
 from nightbench.messages import console, say
 
 
+@dataclass(frozen=True)
+class Advance:
+    requests: int
+    work: float  # Their part of the shards' estimates.
+    tokens: float  # That they really took.
+
+
 class InferenceProgress:
     def __init__(self, bar: Progress, shards: Sequence[Shard]) -> None:
         self.bar = bar
         self.requests = sum(shard.size for shard in shards)
         self.total = sum(shard.tokens for shard in shards)
-        self.left = self.total
+        self.left: float = self.total
         self.after_model = self.total  # What will be left when the present model ends.
         self.task = bar.add_task("", status="", total=self.total)
         self.started = time.monotonic()
         self.model = ""
         self.done = 0
-        self.work_done = 0
-        self.tokens = 0
+        self.work_done = 0.0
+        self.tokens = 0.0
 
     def begin(self, model: str, shards: Sequence[Shard]) -> None:
         """Drops what the last model left undone."""
@@ -32,11 +40,11 @@ class InferenceProgress:
         self.after_model -= sum(shard.tokens for shard in shards)
         self._show(f"{self.done:,}/{self.requests:,} requests")
 
-    def advance(self, shard: Shard, tokens: int) -> None:
-        self.left -= shard.tokens
-        self.done += shard.size
-        self.work_done += shard.tokens
-        self.tokens += tokens
+    def advance(self, advance: Advance) -> None:
+        self.left -= advance.work
+        self.done += advance.requests
+        self.work_done += advance.work
+        self.tokens += advance.tokens
         elapsed = time.monotonic() - self.started
         remaining = elapsed * self.left / max(1, self.work_done)
         status = (

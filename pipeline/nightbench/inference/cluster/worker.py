@@ -1,14 +1,12 @@
-"""What a Dask worker does with a shard. It keeps one model loaded."""
+"""What a Dask worker does with a bundle of shards. It keeps one model loaded."""
 
 import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import partial
 from typing import Any
 
-import polars as pl
 from dask.system import CPU_COUNT
 from distributed import get_worker
 
@@ -18,15 +16,17 @@ from nightbench.inference.backends import plugins
 from nightbench.inference.backends.outputs import clean
 from nightbench.inference.backends.server import Server, ServerState
 from nightbench.inference.budget import Usage
-from nightbench.inference.cluster.sharding import Shard, file_name
+from nightbench.inference.cluster.recorder import Done, Provenance, Recorder
+from nightbench.inference.cluster.sharding import Bundle
 from nightbench.inference.cluster.timing import measure, probe_path
-from nightbench.inference.engine.requests import Request, Response
+from nightbench.inference.engine.requests import Answered, Request, in_order
 from nightbench.inference.models.files import changed
 from nightbench.inference.models.model import Model
-from nightbench.inference.responses import RESPONSE, as_requests
 from nightbench.interpreter import collect_seldom
 from nightbench.store import Store, UnavailableError
 from nightbench.suite.suite import Budget
+
+Stream = Callable[[Sequence[Request]], Iterator[Answered]]
 
 
 @dataclass(frozen=True)
@@ -35,33 +35,16 @@ class Job:
     model: Model
     budget: Budget | None
     neighbours: Mapping[str, int]  # The number of workers on each host.
-    server_state: ServerState | None = None  # From the model's last shard.
+    topic: str  # Of the Dask events by which the dispatcher hears of progress.
+    server_state: ServerState | None = None  # From the model's last bundle.
     code: str = field(default_factory=code_digest)
 
 
 @dataclass(frozen=True)
-class Provenance:
-    """How a shard's responses were computed. These are columns of RESPONSE."""
+class Report:
+    """What the dispatcher hears when a bundle ends."""
 
-    engine: str | None = None
-    engine_note: str | None = None
-    peak_memory_bytes: int | None = None
-
-
-@dataclass(frozen=True)
-class ShardResult:
-    responses: Sequence[Response]
-    used: Usage
-    provenance: Provenance = Provenance()
-    fatal: str | None = None
-    server_state: ServerState | None = None
-
-
-@dataclass(frozen=True)
-class ShardReport:
-    """What the dispatcher hears of a shard."""
-
-    used: Usage = field(default_factory=Usage)
+    done: Done
     fatal: str | None = None  # Why the model cannot go on.
     server_state: ServerState | None = None
     lasting: bool = False  # Whether a later try would stop the same way.
@@ -71,61 +54,44 @@ _lock = threading.Lock()
 _loaded: dict[str, Any] = {}
 
 
-def run_shard(job: Job, shard: Shard, before: Usage) -> ShardReport | None:
+def run_bundle(job: Job, bundle: Bundle, before: Usage) -> Report | None:
     """None if a worker died on it. `before` is what the stage had used when it was submitted."""
     collect_seldom()
     if job.code != code_digest():
         raise ModelError("A worker has another nightbench. Install the same one everywhere.")
-    if job.store.exists(f"{shard.cache}/{shard.name}"):
-        return ShardReport()
-    if job.store.exists(shard.started):
+    if job.store.exists(bundle.started):
         return None
-    frame = job.store.read_frame(shard.requests)
+    worker = get_worker()
+    recorder = Recorder(
+        job.store, bundle, lambda done: worker.log_event(job.topic, [bundle.name, *astuple(done)])
+    )
     try:
-        requests = as_requests(frame)
         if job.model.spec.backend == "openai":
-            result = _ask_server(job, shard, requests, before)
-        elif job.model.served:
-            result = _ask_plugin(job, shard, requests)
+            return _ask_server(job, bundle, recorder, before)
+        if job.model.served:
+            _ask_plugin(job, bundle, recorder)
         else:
-            result = _compute(job, shard, requests)
+            _compute(job, bundle, recorder)
     except UnavailableError:
         raise
     # These are returned, since Dask would write what is raised into the worker's log.
     except ModelError as error:
-        return ShardReport(fatal=str(error), lasting=error.lasting)
+        return Report(recorder.done, str(error), lasting=error.lasting)
     except Exception as error:
-        return ShardReport(fatal=f"Inference failed ({clean(describe(error))}). Repeat the run id.")
-    record(job.store, shard, frame["key"], result)
-    used = Usage(result.used.tokens, result.used.money)
-    state = result.server_state
-    lasting = bool(result.fatal and state and not state.stop_is_transient)
-    return ShardReport(used, result.fatal, state, lasting)
+        cause = clean(describe(error))
+        return Report(recorder.done, f"Inference failed ({cause}). Repeat the run id.")
+    return Report(recorder.done)
 
 
-def record(store: Store, shard: Shard, keys: pl.Series, result: ShardResult) -> None:
-    responses = _as_frame(result, shard.per_token).with_columns(key=keys)
-    # What stays out of the cache is asked for again.
-    kept = pl.Series([each.cacheable and each.error is None for each in result.responses])
-    parts = [(shard.failures, responses.filter(~kept)), (shard.cache, responses.filter(kept))]
-    for folder, part in parts:
-        if not part.is_empty():
-            store.write_frame(f"{folder}/{file_name(part)}", part)
-
-
-def _as_frame(result: ShardResult, per_token: bool) -> pl.DataFrame:
-    rows = []
-    for response in result.responses:
-        row = vars(response) | vars(result.provenance)
-        if response.logprob is not None and not per_token:
-            row["values"] = None
-        rows.append(row)
-    failed = pl.col("error").is_not_null()
-    sharing = ~failed | failed.all()  # A request that was never sent took no time.
-    share = sharing / sharing.sum()
-    return pl.DataFrame(rows, RESPONSE).with_columns(
-        seconds=share * result.used.seconds, tokens_computed=share * result.used.tokens
-    )
+def _answers(
+    job: Job, bundle: Bundle, stream: Stream, requests: Sequence[Request]
+) -> Iterator[Answered]:
+    job.store.write(bundle.started, b"")  # Only now, as a death while loading is not its fault.
+    if player := bundle.shards[0].player:
+        episodes = player(job.model, lambda turns: in_order(turns, stream(turns)), requests)
+        yield from zip(requests, episodes, strict=True)
+    else:
+        yield from stream(requests)
 
 
 def warm_up() -> None:
@@ -145,82 +111,102 @@ def _is_cancelled() -> bool:
 
 def _stop_if_cancelled(*_: object) -> None:
     if _is_cancelled():
-        _loaded.clear()
         raise ModelError("The run was cancelled.")
 
 
-def _ask_server(job: Job, shard: Shard, requests: Sequence[Request], before: Usage) -> ShardResult:
-    started = time.perf_counter()
+def _ask_server(job: Job, bundle: Bundle, recorder: Recorder, before: Usage) -> Report:
     with closing(Server(job.model.spec, job.budget, before, job.server_state)) as server:
-        job.store.write(shard.started, b"")
-        complete = partial(server.complete, cancelled=_is_cancelled)
-        responses = shard.answer(job.model, complete, requests)
-    used = server.used + Usage(seconds=time.perf_counter() - started)
-    adaptations = "; ".join(server.state.adaptations.sentences().values())
-    provenance = Provenance("server", engine_note=adaptations or None)
-    return ShardResult(responses, used, provenance, server.fatal, server.state)
+        stream = partial(server.stream, cancelled=_is_cancelled)
+        recorder.record(
+            _answers(job, bundle, stream, recorder.requests),
+            used=lambda: server.used,
+            provenance=lambda: Provenance("server", "; ".join(server.adaptations) or None),
+        )
+    lasting = bool(server.fatal) and not server.state.stop_is_transient
+    return Report(recorder.done, server.fatal, server.state, lasting)
 
 
-def _ask_plugin(job: Job, shard: Shard, requests: Sequence[Request]) -> ShardResult:
+def _ask_plugin(job: Job, bundle: Bundle, recorder: Recorder) -> None:
     spec = job.model.spec
-    started = time.perf_counter()
     used = Usage()
 
-    def complete(batch: Sequence[Request]) -> Sequence[Response]:
+    def stream(requests: Sequence[Request]) -> Iterator[Answered]:
         nonlocal used
-        responses = plugins.complete(spec, batch)
+        responses = plugins.complete(spec, requests)
         for response in responses:
             used += Usage.priced(response.read, response.written, spec.prices)
-        return responses
+        return zip(requests, responses, strict=True)
 
-    job.store.write(shard.started, b"")
-    responses = shard.answer(job.model, complete, requests)
-    used += Usage(seconds=time.perf_counter() - started)
-    return ShardResult(responses, used, Provenance("server"))
+    answers = _answers(job, bundle, stream, recorder.requests)
+    recorder.record(answers, lambda: used, lambda: Provenance("server"))
 
 
 def run_probe(job: Job) -> None:
     assert job.model.window
-    with _engine(job) as engine:
-        probe = measure(engine, job.model.window)
+    with _engine(job) as (engine, check):
+        probe = measure(engine.own() if job.model.vllm else engine, job.model.window)
+        check()
     job.store.write(probe_path(job.model), probe.model_dump_json().encode())
 
 
-def _compute(job: Job, shard: Shard, requests: Sequence[Request]) -> ShardResult:
+def _compute(job: Job, bundle: Bundle, recorder: Recorder) -> None:
     from nightbench.inference.cluster import memory
 
-    with _engine(job) as engine:
-        job.store.write(shard.started, b"")  # Only now, as a death while loading is not its fault.
-        tokens = engine.tokens_computed
-        started = time.perf_counter()
+    with _engine(job) as (engine, check):
+        if job.model.vllm and not bundle.shards[0].writes:
+            engine.prepare_to_score()
+        before = engine.tokens_computed
         with memory.watch(job.model.device) as peak:
-            responses = shard.answer(job.model, engine.complete, requests)
-        used = Usage(engine.tokens_computed - tokens, seconds=time.perf_counter() - started)
-    return ShardResult(responses, used, Provenance(engine.name, engine.note, peak()))
+            recorder.record(
+                _answers(job, bundle, engine.stream, recorder.requests),
+                used=lambda: Usage(engine.tokens_computed - before),
+                # vLLM takes all the memory that there is, which says nothing of the model.
+                provenance=lambda: Provenance(
+                    engine.name, engine.note, None if engine.name == "vllm" else peak()
+                ),
+                check=check,
+            )
 
 
 @contextmanager
-def _engine(job: Job) -> Iterator[Any]:
-    """The job's model, loaded and for this thread alone."""
+def _engine(job: Job) -> Iterator[tuple[Any, Callable[[], None]]]:
+    """The job's model, loaded and for this thread alone, and a check that it is still the same."""
     import torch
 
     from nightbench.inference.cluster import memory
     from nightbench.inference.models.loading import load_engine
+    from nightbench.inference.vllm.turns import TakingTurns
 
     model = job.model
-    assert model.checkpoint
+    checkpoint = model.checkpoint
+    assert checkpoint
+
+    def check() -> None:
+        # Weights are mapped from their file, so overwriting it changes a model that is running.
+        if checkpoint.stamp() != stamp:
+            raise changed(model.spec.id)
+
     with _lock:
         # Dask starts every worker with one thread.
         torch.set_num_threads(max(1, CPU_COUNT // job.neighbours.get(get_worker().ip, 1)))
-        stamp = model.checkpoint.stamp()
+        stamp = checkpoint.stamp()
         identity = f"{model.fingerprint} {stamp}"
         if identity not in _loaded:
-            _loaded.clear()
-            memory.release()
-            _loaded[identity] = load_engine(model, _stop_if_cancelled)
+            _unload()
+            _loaded[identity] = (TakingTurns if model.vllm else load_engine)(
+                model, _stop_if_cancelled
+            )
             memory.release()
             memory.reuse_freed_memory()
-        yield _loaded[identity]
-    # Weights are mapped from their file, so overwriting it changes a model that is running.
-    if model.checkpoint.stamp() != stamp:
-        raise changed(model.spec.id)
+        try:
+            yield _loaded[identity], check
+        finally:
+            if _is_cancelled():
+                _unload()
+
+
+def _unload() -> None:
+    from nightbench.inference.cluster import memory
+
+    _loaded.clear()
+    memory.release()

@@ -22,6 +22,7 @@ from nightbench.inference.engine.kernels import (
     shared_attention,
 )
 from nightbench.inference.engine.pages import Pool, Row, Trunk
+from nightbench.inference.engine.trie import Nodes
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Advance:
         self.rows = rows
         self.tokens = np.array([row.draft.tokens[-1] for row in rows])
         self.depths = np.array([row.draft.depth for row in rows])
-        self.wanted = np.arange(len(rows))
+        self.wanted: Nodes = np.arange(len(rows))
         self.trunks: list[tuple[Trunk, slice]] = []  # Each with its consecutive rows.
         start = 0
         for trunk, sharing in groupby(row.trunk for row in rows):

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +12,9 @@ from nightbench.inference.engine.advancing import Advance
 from nightbench.inference.engine.attention import Step
 from nightbench.inference.engine.decoding import Draft
 from nightbench.inference.engine.pages import Pool, Row, Trunk
-from nightbench.inference.engine.requests import pack, shared_length
+from nightbench.inference.engine.requests import Answered, pack, shared_length
 from nightbench.inference.engine.sampling import extend
+from nightbench.inference.engine.shared_clock import SharedClock
 from nightbench.inference.engine.sizes import Sizes
 from nightbench.inference.engine.trie import Trie
 from nightbench.inference.engine.walking import Walker
@@ -48,10 +50,11 @@ class Batch:
         self.later = _groups(drafts, sizes)
         self.groups: deque[Group] = deque()
         self.rows: list[Row] = []
+        self.clock = SharedClock()
         self.crowded = False  # Whether a row has been put back since one last ended.
 
-    def run(self) -> Iterator[Draft]:
-        """Each draft as it ends."""
+    def run(self) -> Iterator[Answered]:
+        """Each reply as it ends."""
         while self._next_group() or self.rows:
             if joining := self._joining():
                 self._admit(self.groups[0], joining)
@@ -63,7 +66,8 @@ class Batch:
                 self.crowded = False
             for row in ended:
                 self.pool.release(row)
-                yield row.draft
+                request, response = row.draft.answered()
+                yield request, replace(response, seconds=self.clock.stop(row.draft))
 
     def _next_group(self) -> Group | None:
         while self.groups and not self.groups[0].waiting:
@@ -95,6 +99,8 @@ class Batch:
 
     def _admit(self, group: Group, joining: dict[int, Row]) -> None:
         """Reads the prompts, and writes a first token for each."""
+        for row in joining.values():
+            self.clock.start(row.draft)
         going_on = {node: row for node, row in joining.items() if row.draft.room > 1}
         self.pool.grow(list(going_on.values()))
         for step in group.walker.steps(max(joining) + 1, np.array(list(joining)), going_on):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nightbench.inference.engine.requests import NOT_FINITE, Request, Response
+from nightbench.inference.engine.requests import NOT_FINITE, Answered, Request, Response
 from nightbench.inference.engine.sizes import Sizes
 
 CHARACTERS_PER_TOKEN = 4
@@ -25,11 +25,9 @@ class Classifier:
         self.tokens_computed = 0
 
     @torch.inference_mode()
-    def complete(self, requests: Sequence[Request]) -> list[Response]:
-        results: dict[Request, Tensor] = {}
+    def stream(self, requests: Sequence[Request]) -> Iterator[Answered]:
         for batch in self._batches(requests):
-            results.update(zip(batch, self._values(batch), strict=True))
-        return [_response(results[request]) for request in requests]
+            yield from zip(batch, map(_response, self._values(batch)), strict=True)
 
     def _values(self, batch: Sequence[Request]) -> Sequence[Tensor]:
         seconds = [each.continuation for each in batch] if batch[0].continuation else None
@@ -52,7 +50,7 @@ class Classifier:
 
     def _batches(self, requests: Sequence[Request]) -> Iterator[list[Request]]:
         """Of like lengths, and of single texts or of pairs."""
-        tokens = Sizes.for_device(self.model.device).chunk if self.tokenizer.pad_token else 0
+        tokens = Sizes.for_devices([self.model.device]).chunk if self.tokenizer.pad_token else 0
         for paired in (False, True):
             alike = [each for each in requests if bool(each.continuation) == paired]
             alike.sort(key=_length, reverse=True)

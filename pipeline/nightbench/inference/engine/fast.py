@@ -47,8 +47,7 @@ class TriePath:
     def generate(self, requests: Sequence[Request], sizes: Sizes) -> Iterator[Answered]:
         drafts = [Draft(each, self.vocabulary) for each in requests]
         with own_attention(self.model):
-            for draft in Batch(self._forward, drafts, sizes, self.bytes_per_token).run():
-                yield draft.answered()
+            yield from Batch(self._forward, drafts, sizes, self.bytes_per_token).run()
 
     def _forward(self, step: Step) -> Tensor:
         self.tokens_computed += len(step.tokens)

@@ -1,7 +1,9 @@
 """The reference path: length-sorted padded batches, with the model's own attention and cache."""
 
 import inspect
+import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +58,11 @@ class PlainPath:
         rows: int,
     ) -> Iterator[Answered]:
         for batch in _batches(requests, budget, rows if self.batched else 1):
-            yield from zip(batch, run(batch), strict=True)
+            started = time.perf_counter()
+            responses = run(batch)
+            seconds = (time.perf_counter() - started) / len(batch)
+            for request, response in zip(batch, responses, strict=True):
+                yield request, replace(response, seconds=seconds)
 
     def _score(self, batch: list[Request]) -> list[Response]:
         targets = [each.tokens[-each.scored :] for each in batch]

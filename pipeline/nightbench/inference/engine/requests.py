@@ -52,6 +52,7 @@ class Response:
     truncated: bool = False  # The server cut the prompt.
     cacheable: bool = True  # If not, it is used once, and asked for again on resuming.
     transient: bool = False  # The error may pass by itself, as a busy server's does.
+    seconds: float | None = None  # Its share of the time, where the engine can tell.
 
 
 Answered = tuple[Request, Response]

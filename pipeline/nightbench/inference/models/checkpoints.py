@@ -51,6 +51,8 @@ class Checkpoint:
     # Of the tokenizer's own files. `tokenizer` also covers the configuration, or a whole commit.
     tokenizer_content: str | None = None
     template: Files | None = None  # An adapter's chat template, where it has no tokenizer.
+    dtype: str | None = None  # That it was saved in, or computes in if it is quantized.
+    quantization: str | None = None  # Such as `fp8` or `awq 4-bit`.
 
     def stamp(self) -> list[object]:
         return [files.stamp() for files in (self.tokenizer, self.weights, self.adapter) if files]
@@ -94,6 +96,8 @@ def find(spec: ModelSpec) -> Checkpoint:
         card={} if spec.served else _card(folder / CARD),
         tokenizer_content=Files.pin(str(tokenizer.folder), None, TOKENIZER + _code(spec)).digest,
         template=template,
+        dtype=_dtype(config),
+        quantization=_quantization(config),
     )
 
 
@@ -138,16 +142,45 @@ def _window(config: dict[str, Any]) -> int | None:
     return next((text_config[key] for key in WINDOW_KEYS if text_config.get(key)), None)
 
 
+def _dtype(config: dict[str, Any]) -> str | None:
+    parts = (config, config.get("text_config") or {})
+    return next(
+        filter(None, (part.get("dtype") or part.get("torch_dtype") for part in parts)), None
+    )
+
+
+def quantization_settings(config: dict[str, Any]) -> dict[str, Any]:
+    parts = (config, config.get("text_config") or {})
+    return next(filter(None, (part.get("quantization_config") for part in parts)), {})
+
+
+def _quantization(config: dict[str, Any]) -> str | None:
+    if not (stated := quantization_settings(config)):
+        return None
+    groups = (stated.get("config_groups") or {}).values()
+    widths = [
+        stated.get("bits"),
+        *((group.get("weights") or {}).get("num_bits") for group in groups),
+    ]
+    widths += [bits for bits in (4, 8) if stated.get(f"load_in_{bits}bit")]
+    method = str(stated.get("quant_method") or "bitsandbytes")
+    return next((f"{method} {bits}-bit" for bits in widths if bits), method)
+
+
+def configuration(checkpoint: Checkpoint, name: str = "config.json") -> dict[str, Any]:
+    assert checkpoint.weights
+    folder = local_folder(checkpoint.weights.location, checkpoint.weights.commit, [name])
+    return _settings(folder, name)
+
+
 def template_text(checkpoint: Checkpoint) -> str:
     return _template_in((checkpoint.template or checkpoint.tokenizer).folder())
 
 
 def end_token_ids(checkpoint: Checkpoint) -> list[int]:
     """Those at which its configuration says that it stops."""
-    assert checkpoint.weights
-    folder = local_folder(checkpoint.weights.location, checkpoint.weights.commit, SETTINGS)
     for name in reversed(SETTINGS):
-        settings = _settings(folder, name)
+        settings = configuration(checkpoint, name)
         stated = settings.get("eos_token_id", settings.get("text_config", {}).get("eos_token_id"))
         if stated is not None:
             return stated if isinstance(stated, list) else [stated]

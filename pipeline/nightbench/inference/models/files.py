@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -14,6 +15,8 @@ from nightbench.errors import LastingModelError, ModelError, describe
 from nightbench.store import S3, UnavailableError
 
 UNUSED_COPY_SECONDS = 3 * 24 * 3600
+LARGE_BYTES = 16 << 20  # Such a file's digest is kept, for as long as nothing writes to it.
+FILES_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -69,12 +72,48 @@ def matches(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatch(name, pattern) for pattern in patterns)
 
 
+def total_bytes(files: Files, patterns: Sequence[str]) -> int:
+    """Without downloading those on the hub."""
+    if not files.commit:
+        folder = local_folder(files.location, None, files.patterns)
+        return sum(file.stat().st_size for file in _one_format(matching(folder, patterns)))
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, list_repo_files
+
+    names = list_repo_files(files.location, revision=files.commit)
+    wanted = _one_format([Path(name) for name in names if matches(name, patterns)])
+    urls = (hf_hub_url(files.location, str(file), revision=files.commit) for file in wanted)
+    return sum(get_hf_file_metadata(url).size or 0 for url in urls)
+
+
+def _one_format(files: list[Path]) -> list[Path]:
+    return [file for file in files if file.suffix == ".safetensors"] or files
+
+
 def _contents(folder: Path, patterns: Sequence[str]) -> dict[str, str]:
-    contents = {}
-    for file in matching(folder, patterns):
-        with file.open("rb") as opened:
-            contents[file.name] = hashlib.file_digest(opened, "sha256").hexdigest()
-    return contents
+    files = matching(folder, patterns)
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        return dict(zip((file.name for file in files), pool.map(_sha256, files), strict=True))
+
+
+def _sha256(file: Path) -> str:
+    from nightbench.store.bucket import cache_home
+
+    def identity() -> str:
+        stat = file.stat()
+        return digest(str(file), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+    before = identity()
+    kept = cache_home() / "digests" / before
+    with suppress(OSError):
+        if len(known := kept.read_text()) == 64:
+            return known
+    with file.open("rb") as opened:
+        found = hashlib.file_digest(opened, "sha256").hexdigest()
+    if file.stat().st_size >= LARGE_BYTES and identity() == before:
+        with suppress(OSError):  # Without a cache, it is only read again.
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_text(found)
+    return found
 
 
 def _from_hub(repository: str, revision: str | None, patterns: Sequence[str]) -> Path:
@@ -89,7 +128,7 @@ def _from_hub(repository: str, revision: str | None, patterns: Sequence[str]) ->
     except Exception as error:  # The hub's client raises several unrelated classes.
         raise ModelError(
             f"{repository!r} is not a folder, and the Hugging Face hub did not give it "
-            f"({describe(error)[:160]}). Check the id and the network; gated ones need HF_TOKEN."
+            f"({describe(error, 160)}). Check the id and the network; gated ones need HF_TOKEN."
         ) from None
 
 
@@ -104,9 +143,9 @@ def _from_s3(url: str, patterns: Sequence[str]) -> Path:
         folder = copies / digest(url, tags)
         folder.mkdir(parents=True, exist_ok=True)
         folder.touch()
-        for name in tags:
-            if not (folder / name).exists():
-                bucket.download(name, folder / name)
+        lacking = [name for name in tags if not (folder / name).exists()]
+        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+            list(pool.map(bucket.download, lacking, (folder / name for name in lacking)))
     except UnavailableError:
         raise
     except OSError as error:

@@ -9,8 +9,9 @@ from typing import Any
 
 import transformers
 
-from nightbench.errors import ModelError
-from nightbench.inference.models.checkpoints import WEIGHTS, no_weights
+from nightbench.errors import ModelError, UnloadableError
+from nightbench.inference.engine.decoding import Vocabulary
+from nightbench.inference.models.checkpoints import WEIGHTS, end_token_ids, no_weights
 from nightbench.inference.models.files import matching
 from nightbench.inference.models.model import Model, libraries
 from nightbench.inference.models.tokenizers import load_tokenizer, unloadable
@@ -23,7 +24,6 @@ BUILD_TAG = re.compile(r"\+[\w.]+")
 def load_engine(model: Model, before_pass: Callable[..., None] = lambda *_: None) -> Any:
     # Slow to import, and tokenizing does without them.
     from nightbench.inference.engine.classifier import Classifier, Matcher
-    from nightbench.inference.engine.decoding import Vocabulary
     from nightbench.inference.engine.linear import pack_for_cpu, quantize
     from nightbench.inference.engine.runner import Engine
 
@@ -52,17 +52,26 @@ def load_engine(model: Model, before_pass: Callable[..., None] = lambda *_: None
         kind = Classifier if model.head.kind == "classifier" else Matcher
         network.get_input_embeddings().register_forward_pre_hook(before_pass)
         return kind(network.eval(), tokenizer, window)
-    stated = network.generation_config.eos_token_id
-    ends = {tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])}
-    decode = partial(
-        tokenizer.decode, skip_special_tokens=False, clean_up_tokenization_spaces=False
-    )
-    engine = Engine(network.eval(), Vocabulary(decode, ends - {None}), model.spec.engine == "auto")
+    engine = Engine(network.eval(), _vocabulary(model, tokenizer), model.spec.engine != "plain")
     engine.parameters = parameters
     if (engine.name, model.device, model.spec.dtype) == ("trie", "cpu", "float32"):
         pack_for_cpu(network)
     network.get_input_embeddings().register_forward_pre_hook(before_pass)
     return engine
+
+
+def load_vocabulary(model: Model) -> Vocabulary:
+    assert model.checkpoint
+    return _vocabulary(model, load_tokenizer(model.spec, model.checkpoint))
+
+
+def _vocabulary(model: Model, tokenizer: Any) -> Vocabulary:
+    assert model.checkpoint
+    ends = {tokenizer.eos_token_id, *end_token_ids(model.checkpoint)}
+    decode = partial(
+        tokenizer.decode, skip_special_tokens=False, clean_up_tokenization_spaces=False
+    )
+    return Vocabulary(decode, ends - {None})
 
 
 def _has_planned_libraries(model: Model) -> bool:
@@ -81,14 +90,13 @@ def _load_weights(model: Model, folder: Path) -> Any:
     )
     # Only transformers' eager attention applies a cap on attention scores.
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-    kind = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
     cut_short = {}
     if layer := model.head.layer:
         if layer > config.num_hidden_layers:
             raise ModelError(f"{spec.id} has {config.num_hidden_layers} layers. Lower `layer`.")
         config.num_hidden_layers = layer
         cut_short["config"] = config
-    network, report = getattr(transformers, HEADS.get(model.head.kind, kind)).from_pretrained(
+    network, report = _class_for(model, config).from_pretrained(
         folder,
         **cut_short,
         dtype="float32" if spec.dtype == "int8" else spec.dtype,
@@ -99,6 +107,13 @@ def _load_weights(model: Model, folder: Path) -> Any:
         trust_remote_code=spec.trust_remote_code,
         output_loading_info=True,
     )
+    # accelerate puts what does not fit on the CPU or the disk, where it is slow, and int8 wrong.
+    places = set(getattr(network, "hf_device_map", {}).values())
+    if model.device == "cuda" and places & {"cpu", "disk"}:
+        raise UnloadableError(
+            f"{spec.id} does not fit in the free memory of a worker's GPUs. "
+            "Give each worker more of them, or use a narrower `dtype`."
+        )
     # transformers would fill these with random numbers and carry on.
     unread = "pooler." if model.head.kind == "encoder" else ()
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unread)):
@@ -107,6 +122,18 @@ def _load_weights(model: Model, folder: Path) -> Any:
             "Save the whole model again."
         )
     return network
+
+
+def _class_for(model: Model, config: Any) -> Any:
+    if model.head.kind in HEADS:
+        return getattr(transformers, HEADS[model.head.kind])
+    if config.is_encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
+    # Such as Mistral 3 and Qwen3-VL, which have no class for text alone.
+    sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    if sees and type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
 
 
 def _merge(network: Any, adapter: Path, tokens: int) -> Any:

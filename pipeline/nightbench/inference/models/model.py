@@ -25,6 +25,8 @@ class Model(BaseModel):
     revision: str | None = None
     device: str | None = None
     libraries: str = ""
+    vllm: str | None = None  # Its version, if it writes the replies.
+    gpus: int = 1  # That a worker needs for it, on CUDA.
     # A served model can change unseen, so without a revision it is this run's alone.
     only_in_run: str | None = None
     variables_digest: str | None = None  # Of what the variables in its settings held.
@@ -44,6 +46,12 @@ class Model(BaseModel):
     @property
     def head(self) -> Head:
         return self.checkpoint.head if self.checkpoint else Head()
+
+    @property
+    def number_format(self) -> str | None:
+        if self.served:
+            return None
+        return (self.checkpoint and self.checkpoint.quantization) or self.spec.dtype
 
     @property
     def weights_digest(self) -> str | None:
@@ -74,7 +82,8 @@ class Model(BaseModel):
 
     def _local_identity(self) -> list[object]:
         spec = self.spec
-        what: list[object] = [self.weights_digest, spec.dtype, spec.engine, self.device]
+        engine = self.vllm or ("plain" if spec.engine == "plain" else "auto")
+        what: list[object] = [self.weights_digest, spec.dtype, engine, self.device]
         if self.head.kind != "generator":
             what += [self.head.kind, self.head.layer]
             if spec.window:  # Such a judge cuts its own texts to it.

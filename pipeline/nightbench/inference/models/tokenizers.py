@@ -4,7 +4,7 @@ from typing import Any
 
 import transformers
 
-from nightbench.errors import ModelError, describe
+from nightbench.errors import ModelError, UnloadableError, describe
 from nightbench.inference.models.checkpoints import TEMPLATE, Checkpoint
 from nightbench.suite.models import ModelSpec
 
@@ -28,7 +28,7 @@ def load_tokenizer(spec: ModelSpec, checkpoint: Checkpoint) -> Any:
 
 
 def unloadable(spec: ModelSpec, part: str, error: Exception) -> ModelError:
-    return ModelError(
-        f"The {part} of {spec.id} did not load ({describe(error)[:400]}). "
+    return UnloadableError(
+        f"The {part} of {spec.id} did not load ({describe(error)}). "
         "Check that its files are complete."
     )

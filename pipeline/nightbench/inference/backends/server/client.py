@@ -69,14 +69,14 @@ class Client:
         self.stopping = threading.Event()
         self.http = httpx.Client(
             headers={"Authorization": f"Bearer {self.key or 'none'}", "User-Agent": "nightbench"},
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=spec.concurrency),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             follow_redirects=True,
             verify=_ssl_context(),
         )
 
     def close(self) -> None:
         self.http.close()
-        # The next shard may go to another worker.
+        # The next bundle may go to another worker.
         self.stopping.wait(self.pacer.backlog_seconds)
 
     def post_in_turn(self, body: Body, timeout: float, delay: float) -> Body | ServerError | None:

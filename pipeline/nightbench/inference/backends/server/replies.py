@@ -40,6 +40,7 @@ class Reply:
     counts: Counts = Counts()
     logprobs: Any = None
     from_ollama: bool = False
+    batched: bool = False  # By vLLM or SGLang, which work on hundreds of calls at once.
 
 
 def read_reply(reply: Body, sent: Body) -> Reply | ServerError:
@@ -94,6 +95,7 @@ def _read(reply: Body, sent: Body) -> Reply | ServerError:
         counts,
         choice.get("logprobs"),
         from_ollama=reply.get("system_fingerprint") == "fp_ollama",
+        batched="stop_reason" in choice or "matched_stop" in choice,
     )
 
 

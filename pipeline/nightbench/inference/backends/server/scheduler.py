@@ -1,10 +1,11 @@
-"""Keeping a shard's calls in flight, within the model's concurrency and the suite's budget."""
+"""Keeping a bundle's calls in flight, within the model's concurrency and the suite's budget."""
 
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
 from nightbench.inference.backends.server.bodies import (
     body_for,
@@ -12,13 +13,15 @@ from nightbench.inference.backends.server.bodies import (
     uses_chat_endpoint,
 )
 from nightbench.inference.backends.server.client import Body, Client
+from nightbench.inference.backends.server.concurrency import MOST_CONCURRENCY
 from nightbench.inference.backends.server.errors import ServerError
 from nightbench.inference.backends.server.negotiation import NEGOTIABLE
 from nightbench.inference.backends.server.session import MOST_FAILURES_IN_A_ROW, Session
 from nightbench.inference.backends.server.state import ServerState
 from nightbench.inference.backends.server.tasks import Call, Task
 from nightbench.inference.budget import EXHAUSTED, Usage, timeout_seconds
-from nightbench.inference.engine.requests import Request, Response
+from nightbench.inference.engine.requests import Answered, Request, Response, in_order
+from nightbench.inference.engine.shared_clock import SharedClock
 from nightbench.redaction import without_secrets
 from nightbench.suite.models import ModelSpec
 from nightbench.suite.suite import Budget
@@ -36,7 +39,7 @@ Outcome = Body | ServerError | None
 
 
 class Server:
-    """Answers one shard, in one batch or several. Its threads only make the calls."""
+    """Answers one bundle, in one batch or several. Its threads only make the calls."""
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class Server:
         before: Usage,
         state: ServerState | None = None,
     ) -> None:
-        """`before` is what the stage had used, and `state` what its earlier shards learned."""
+        """`before` is what the stage had used, and `state` what its earlier bundles learned."""
         self.spec = spec
         self.budget = budget
         self.before = before
@@ -57,6 +60,7 @@ class Server:
         self.client = Client(spec)
         self.session = Session(self.client, self.state)
         self.started = time.monotonic()
+        self.clock = SharedClock()
         self.waiting: deque[Task] = deque()
         self.running: dict[Future[Outcome], Call] = {}
         self.unsettled: list[tuple[Call, Body | ServerError]] = []
@@ -70,15 +74,29 @@ class Server:
         """Why asking for more would be pointless."""
         return self.session.fatal or self.session.suspected
 
+    @property
+    def adaptations(self) -> list[str]:
+        """Those that have held, in words."""
+        trial = self.session.negotiator.trial
+        return list((trial.before if trial else self.state.adaptations).sentences().values())
+
+    @property
+    def concurrency(self) -> int:
+        return self.spec.concurrency or self.state.concurrency.limit
+
     def close(self) -> None:
         self.client.close()
 
-    def complete(
+    def complete(self, requests: Sequence[Request]) -> list[Response]:
+        return in_order(requests, self.stream(requests))
+
+    def stream(
         self, requests: Sequence[Request], cancelled: Callable[[], bool] = lambda: False
-    ) -> list[Response]:
-        tasks = [Task(request) for request in requests]
-        self.waiting = deque(tasks)
-        with ThreadPoolExecutor(self.spec.concurrency) as pool:
+    ) -> Iterator[Answered]:
+        """Each answer as it comes. Failures come last, since a later call may explain them."""
+        unanswered = dict.fromkeys(Task(request) for request in requests)
+        self.waiting = deque(unanswered)
+        with ThreadPoolExecutor(self.spec.concurrency or MOST_CONCURRENCY) as pool:
             while True:
                 if cancelled():
                     self.session.fatal = CANCELLED
@@ -87,23 +105,31 @@ class Server:
                 self._launch(pool)
                 if not self.running:
                     break
-                self._collect()
+                for task in self._collect():
+                    seconds = self.clock.stop(task)
+                    if task.response and not task.response.error:
+                        del unanswered[task]
+                        yield task.request, replace(self._result(task), seconds=seconds)
         # Only the budget or a fatal error leaves a change untried.
         if trial := self.session.negotiator.trial:
             self.session.negotiator.end_trial(trial.task, accepted=False)
         self.unsettled.clear()
-        return [self._result(task) for task in tasks]
+        for task in unanswered:
+            yield task.request, self._result(task)
 
     def _launch(self, pool: ThreadPoolExecutor) -> None:
-        while len(self.running) < self.spec.concurrency and not self.fatal:
+        while self.waiting and self._is_unsupported(self.waiting[0]):
+            self.waiting.popleft()
+        while len(self.running) < self.concurrency and not self.fatal:
             # A call in flight counts at its most, until its real usage is known.
             reserved = (call.most_usage(self.spec.prices) for call in self.running.values())
-            if sum(reserved, self._spent()).exhausts(self.budget):
+            if self.budget and sum(reserved, self._spent()).exhausts(self.budget):
                 return
             task = next(filter(self._is_ready, self.waiting), None)
             if task is None:
                 return
             self.waiting.remove(task)
+            self.clock.start(task)
             call = self._call(task)
             delay = task.delay
             task.delay = 0.0
@@ -126,7 +152,9 @@ class Server:
         else:
             max_tokens = int(min(room, self._ration()))
         body = body_for(self.spec, task.request, self.state.adaptations, max_tokens)
-        return Call(task, body, max_tokens, rationed=max_tokens < room)
+        return Call(
+            task, body, max_tokens, rationed=max_tokens < room, in_flight=len(self.running) + 1
+        )
 
     def _ration(self) -> float:
         """A call's share of the budget, so that one large cap does not reserve all of it.
@@ -134,15 +162,16 @@ class Server:
         A reply that is cut off there is asked for again with its full room.
         """
         longest = self.state.longest_reply
-        if longest is None or self.spec.concurrency == 1:
+        if longest is None or self.concurrency == 1:
             return math.inf
         left = self._spent().output_tokens_left(self.budget, self.spec.prices)
-        return max(left / self.spec.concurrency, TIMES_THE_LONGEST * longest, SMALLEST_RATION)
+        return max(left / self.concurrency, TIMES_THE_LONGEST * longest, SMALLEST_RATION)
 
     def _spent(self) -> Usage:
         return self.before + self.used + Usage(seconds=time.monotonic() - self.started)
 
-    def _collect(self) -> None:
+    def _collect(self) -> Iterator[Task]:
+        """Yields each task that now has its response."""
         for future in wait(self.running, timeout=1, return_when=FIRST_COMPLETED).done:
             call = self.running.pop(future)
             if (outcome := future.result()) is not None:
@@ -153,8 +182,10 @@ class Server:
             self.session.settle(call, outcome)
             if call.task.response is None:
                 self.waiting.appendleft(call.task)
-            elif self.state.failures_in_a_row >= MOST_FAILURES_IN_A_ROW // 2:
+                continue
+            if self.state.failures_in_a_row >= MOST_FAILURES_IN_A_ROW // 2:
                 self._try_other_prompts()
+            yield call.task
 
     def _can_settle(self, ended: tuple[Call, Body | ServerError]) -> bool:
         """A refusal waits for the change on trial, which may well be the one that it needs."""

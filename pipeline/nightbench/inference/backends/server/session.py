@@ -1,6 +1,7 @@
 """What follows from each call's outcome: a response, another call, or the end of the model."""
 
 import random
+import time
 from dataclasses import replace
 
 from nightbench.inference.backends.server import prompt_checks
@@ -12,7 +13,7 @@ from nightbench.inference.backends.server.negotiation import NEGOTIABLE, Negotia
 from nightbench.inference.backends.server.replies import Counts, Reply, read_counts, read_reply
 from nightbench.inference.backends.server.state import ServerState
 from nightbench.inference.backends.server.tasks import Call, Task
-from nightbench.inference.budget import Usage, estimate_tokens, most_tokens
+from nightbench.inference.budget import Usage, estimate_tokens, most_tokens, timeout_seconds
 from nightbench.inference.engine.requests import Response
 
 MOST_FAILURES_IN_A_ROW = 20
@@ -89,6 +90,9 @@ class Session:
             self._fail(task, ServerError(Kind.CREDIT, "the credit left did not cover the reply"))
             return
         state.count_answer()
+        if reply.batched:
+            timeout = timeout_seconds(self.spec, call.max_tokens)
+            state.concurrency.note_reply((time.monotonic() - call.made_at) / timeout)
         self.suspected = None
         task.error = None
         self._recount(task, reply.counts, cut_off)
@@ -125,6 +129,8 @@ class Session:
 
     def _take_error(self, call: Call, error: ServerError) -> None:
         task = call.task
+        if error.is_transient:
+            self.state.concurrency.note_overload(call.in_flight)
         if error.kind is Kind.TIMEOUT:
             self.used += call.most_usage(self.spec.prices)  # The model may well have written it.
             task.timeouts += 1

@@ -1,8 +1,9 @@
-"""What has been learned about a server. It goes from each shard of a run to the next."""
+"""What has been learned about a server. It goes from each bundle of a run to the next."""
 
 from dataclasses import dataclass, field
 
 from nightbench.inference.backends.server.adaptations import Adaptations
+from nightbench.inference.backends.server.concurrency import Concurrency
 from nightbench.inference.backends.server.limits import PromptEstimator
 
 
@@ -10,6 +11,7 @@ from nightbench.inference.backends.server.limits import PromptEstimator
 class ServerState:
     adaptations: Adaptations = field(default_factory=Adaptations)
     prompts: PromptEstimator = field(default_factory=PromptEstimator)
+    concurrency: Concurrency = field(default_factory=Concurrency)
     answered: bool = False
     has_written: bool = False  # Only a request to write carries vLLM's keys.
     gives_logprobs: bool | None = None

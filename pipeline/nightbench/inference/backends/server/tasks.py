@@ -1,6 +1,7 @@
 """A request on its way to a response, which may take several calls."""
 
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 
 from nightbench.inference.backends.server.client import Body
 from nightbench.inference.backends.server.state import ServerState
@@ -59,6 +60,8 @@ class Call:
     body: Body
     max_tokens: int
     rationed: bool  # Whether the budget made that less than the task's room.
+    in_flight: int  # With itself, when it was made.
+    made_at: float = field(default_factory=time.monotonic)
 
     def most_usage(self, prices: Prices | None) -> Usage:
         return Usage.priced(most_tokens(self.task.request)[0], self.max_tokens, prices)
