@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PEER := .venv/peer
+VLLM := .venv/vllm
 NODE_BIN := node_modules/.bin
 NODE_INSTALLED := node_modules/.installed
 ASSETS := pipeline/nightbench/report/site/assets
@@ -11,7 +12,7 @@ BUNDLE := $(NODE_BIN)/esbuild $(ASSETS)/src/main.js --bundle --format=iife --min
 # .ci/run puts the S3 server that the tests use here.
 export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
 
-.PHONY: run airflow test test-full lint lint-site site docs perf perf-gpu
+.PHONY: run airflow test test-full lint lint-site site docs perf perf-gpu test-engine
 
 run: $(INSTALLED)
 	@$(BIN)/nightbench dag run starter
@@ -22,7 +23,7 @@ airflow: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist worksteal -m "not full"
 
-test-full: $(INSTALLED)
+test-full: $(INSTALLED) $(VLLM)/installed
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(INSTALLED) lint-site
@@ -43,11 +44,23 @@ docs: $(INSTALLED)
 	$(BIN)/python -m nightbench.report.manual.tables > docs/tables.md
 	$(BIN)/python -m nightbench.report.manual.scenarios > docs/scenarios.md
 
-perf: $(INSTALLED) $(PEER)/installed
+perf: $(INSTALLED) $(PEER)/installed $(VLLM)/installed
+	$(BIN)/python perf/against_vllm.py --peer $(VLLM)/bin/python $(ONLY)
 	$(BIN)/python perf/against_peer.py --peer $(PEER)/bin/python $(ONLY)
 
-perf-gpu: $(INSTALLED)
-	$(BIN)/python perf/against_plain.py
+# These two install nothing, so that a bare GPU machine with torch, transformers and pytest will do.
+ENGINE_PYTHON = PYTHONPATH=pipeline $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+
+perf-gpu:
+	$(ENGINE_PYTHON) perf/against_plain.py
+
+test-engine:
+	$(ENGINE_PYTHON) -m pytest --noconftest tests/inference/engine
+
+$(VLLM)/installed: perf/install_vllm.sh
+	$(PYTHON) -m venv $(VLLM)
+	$< $(VLLM)
+	touch $@
 
 $(PEER)/installed: perf/requirements.txt
 	$(PYTHON) -m venv $(PEER)

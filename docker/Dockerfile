@@ -21,10 +21,13 @@ WORKDIR /home/nightbench
 
 # PyPI's torch brings its own CUDA libraries; the host needs only NVIDIA's container toolkit.
 FROM base AS cuda
-# Triton compiles a C launcher for each kernel when it is first used.
-RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev \
+# Triton compiles a C launcher for each kernel when it is first used, and vLLM some C++.
+RUN apt-get update && apt-get install --yes --no-install-recommends gcc g++ libc6-dev \
     && rm -r /var/lib/apt/lists/*
 RUN pip install "/opt/nightbench[postgres]"
+# vLLM pins its own torch and numpy, so it has an environment to itself.
+RUN python -m venv /opt/vllm && env -u PIP_CONSTRAINT /opt/vllm/bin/pip install vllm==0.32.0
+ENV NIGHTBENCH_VLLM=/opt/vllm/bin/vllm
 USER 10001
 CMD ["nightbench", "--help"]
 

@@ -234,7 +234,8 @@ def main():
             if name in (options.only or [name]):
                 rows.append(compare(options.peer, name, work, folder))
                 print(rows[-1], file=sys.stderr, flush=True)
-    print("Pairs are peer / nightbench.\n\n" + markdown(rows))
+    if rows:
+        print("Pairs are peer / nightbench.\n\n" + markdown(rows))
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def run(nightbench, suite_file, scheduler):
 
     def run_suite(*scenarios, options=(), run_id=None, status=0, **settings):
         run_id = run_id or f"run-{next(numbers)}"
-        where = () if "--workers" in options else ("--scheduler", scheduler)
+        where = () if {"--workers", "--scheduler"} & set(options) else ("--scheduler", scheduler)
         suite = suite_file(*scenarios, **settings)
         outcome = nightbench("run", suite, "--run-id", run_id, *where, *options)
         outcome.run_id = run_id
