@@ -6,7 +6,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import polars as pl
 import pytest
 
 from helpers import GPT2, ROOT, Outcome
@@ -132,12 +131,7 @@ def run(nightbench, suite_file, scheduler):
 
 
 @pytest.fixture
-def night(run, tmp_path, monkeypatch):
-    def broken_rules(frame, _):
-        return [name for name in frame.select(pl.col(pl.Boolean)).columns if not frame[name].all()]
-
-    # Great Expectations would take most of each night's time, and every other run goes through it.
-    monkeypatch.setattr("nightbench.results.validation.violations", broken_rules)
+def night(run, tmp_path):
     with scripted_nights(run, tmp_path) as publish:
         yield publish
 

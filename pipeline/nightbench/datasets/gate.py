@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from nightbench.datasets.expectations import Expect, Violation, between, holds, unique, violations
 from nightbench.items import LETTERS, Item
 from nightbench.metrics.exact import NUMERIC, normalized
 from nightbench.metrics.extraction import final_number
 from nightbench.run.checks import Check, warning
 from nightbench.run.plan import LOCAL_COPY, Entry
 from nightbench.scenarios import Scenario, Source
-from nightbench.tables.expectations import Expect, Violation, between, holds, unique, violations
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
-from scipy.stats import hypergeom
 
 LEVEL = 0.01  # Over all the places that are tried.
 LEAST_SHARE = 0.5  # Of the lost items.
@@ -23,6 +22,8 @@ class Place:
 
 def gathering(items: pl.DataFrame, groups: pl.DataFrame) -> Place | None:
     """`items` are those that could be lost, and `groups` is the table `item_groups`."""
+    from scipy.stats import hypergeom  # It takes a second, and most nights have no incident.
+
     total, lost = len(items), int(items["is_lost"].sum())
     places = [each for each in _places(items, groups) if 0 < each.items < total]
 

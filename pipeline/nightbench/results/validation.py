@@ -1,4 +1,4 @@
-"""A table against its declaration, with Great Expectations."""
+"""A table against its declaration. In Polars, since Great Expectations takes seconds to import."""
 
 from collections.abc import Iterable
 
@@ -6,26 +6,17 @@ import polars as pl
 
 from nightbench.run.checks import Check
 from nightbench.tables import Table
-from nightbench.tables.batching import batches
-from nightbench.tables.expectations import Expect, between, holds, violations
-
-BYTES_AT_ONCE = 30 << 20
-UNIQUE = "its key is unique"
 
 
 def validate(table: Table, frames: Iterable[pl.DataFrame]) -> Check:
-    """Parts never share a key, so each batch of whole parts is checked alone."""
-    required = (pl.col(each.name).is_not_null() for each in table.columns if not each.nullable)
-    rules = {**table.rules, "required_values_present": pl.all_horizontal(required)}
-    expectations = {name: holds(name) for name in [UNIQUE, *rules]} | _of_columns(table)
-    ruled = [each.name for each in table.columns if each.values or each.minimum is not None]
-
-    failed: set[str] = set()
-    key = pl.struct(column.name for column in table.key).alias(UNIQUE)
-    parts = (part.select(key, *ruled, **rules) for part in frames if len(part))
-    for batch in batches(parts, BYTES_AT_ONCE):
-        # Polars finds repeated keys sooner than pandas does.
-        failed.update(violations(batch.with_columns(pl.col(UNIQUE).is_unique()), expectations))
+    """Parts never share a key, so each is checked alone. A rule that is null holds."""
+    holding = {name: rule.all() for name, rule in _rules(table).items()}
+    failed = {
+        name
+        for frame in frames
+        for name, holds in frame.select(**holding).row(0, named=True).items()
+        if not holds
+    }
     detail = (
         f"The {table.name} table broke its rules ({', '.join(sorted(failed))}). Run score again."
     )
@@ -34,12 +25,16 @@ def validate(table: Table, frames: Iterable[pl.DataFrame]) -> Check:
     )
 
 
-def _of_columns(table: Table) -> dict[str, Expect]:
-    expectations = {}
+def _rules(table: Table) -> dict[str, pl.Expr]:
+    required = (pl.col(each.name).is_not_null() for each in table.columns if not each.nullable)
+    rules = {
+        **table.rules,
+        "its key is unique": pl.struct(column.name for column in table.key).is_unique(),
+        "required_values_present": pl.all_horizontal(required),
+    }
     for column in table.columns:
         if column.values:
-            allowed = {"column": column.name, "value_set": list(column.values)}
-            expectations[f"{column.name} is known"] = Expect("ExpectColumnValuesToBeInSet", allowed)
+            rules[f"{column.name} is known"] = pl.col(column.name).is_in(list(column.values))
         if column.minimum is not None:
-            expectations[f"{column.name} is in range"] = between(column.name, column.minimum)
-    return expectations
+            rules[f"{column.name} is in range"] = pl.col(column.name) >= column.minimum
+    return rules
