@@ -13,7 +13,7 @@ from nightbench.suite.suite import Suite
 
 FREE = ("budget", "schedule", "shard_tokens")
 PACING = {"concurrency", "requests_per_minute", "timeout", "retries"}
-DECIDED = (" chat", " dtype")  # By the plan, where the suite does not say.
+DECIDED = (" chat", " dtype", " concurrency")  # Where the suite does not say, the plan's hold.
 
 
 def resume(frozen: Plan, suite: Suite, entries: list[Entry], day: date | None) -> None:
