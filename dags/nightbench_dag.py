@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from airflow.configuration import conf
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import (
     DAG,
     Asset,
@@ -167,6 +168,12 @@ def notify(file: str | None, params: Any = None, dag_run: Any = None, ti: Any = 
         run.run("notify", *options, **connections.with_report(variables, site))
 
 
+def skip_without_new_checkpoints(context: Any) -> None:
+    with commands() as run:
+        if context["params"]["run_id"] or not run.has_more_checkpoints():
+            raise AirflowSkipException("No further checkpoint is waiting.")
+
+
 @task(retries=0)
 def decide(params: Any = None, dag_run: Any = None) -> None:
     with commands() as run:
@@ -187,6 +194,12 @@ def pipeline(dag_id: str, file: str | None, schedule: str | None, **settings: An
         [scenarios, ingested] >> models
         [models, inferred] >> scored >> published >> notify(file)
         [ingested, inferred, scored, published] >> complete()
+        published >> TriggerDagRunOperator(
+            task_id="next_checkpoint",
+            trigger_dag_id=dag_id,
+            conf={} if file else {"suite": "{{ params.suite or '' }}"},
+            pre_execute=skip_without_new_checkpoints,
+        )
     return dag
 
 

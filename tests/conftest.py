@@ -10,7 +10,7 @@ import pytest
 
 from helpers import GPT2, ROOT, Outcome
 from nightbench import cli
-from scripted import scripted_nights
+from scripted import scripted_model, scripted_nights
 from servers import bucket_in, seaweedfs
 
 # Kept under another name for pytest's own workers, since the user's settings are cleared below.
@@ -134,6 +134,20 @@ def run(nightbench, suite_file, scheduler):
 def night(run, tmp_path):
     with scripted_nights(run, tmp_path) as publish:
         yield publish
+
+
+@pytest.fixture
+def replying(run):
+    """Runs entries on a served chat model, whose replies a function of each call gives."""
+
+    def run_entries(replies, *entries, model=None, **settings):
+        with scripted_model(replies) as (spec, calls):
+            settings = {"categories": ["accuracy"], "models": [spec | (model or {})]} | settings
+            outcome = run(*entries, **settings)
+        outcome.calls = [call for call in calls if not call.body.get("echo")]
+        return outcome
+
+    return run_entries
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from typing import Any, Literal
 LETTERS = ascii_uppercase
 ALL = "all"
 ORIGINAL = "none"  # The perturbation of an item that has none.
+ROW = "row"  # Among `facts`: the whole row of the user's file, for their own function.
 
 # A `labelled` item holds an output with people's verdicts on it, by which judges are measured.
 # A `skipped` one is counted and never asked; its `defect` says why.
@@ -41,6 +42,8 @@ class Item:
     contrasts: Sequence[Sequence[str]] = ()  # People's edits: each is an input and its answer.
     pieces: Sequence[str] = ()  # The input as a template's wording and its cells, in turn.
     perturbation: str = ORIGINAL
+    history: Sequence[Any] = ()  # The messages before `input`, in OpenAI's format.
+    content: str = ""  # In the place of a digest of its text, where another harness names it.
 
     @classmethod
     def skipped(cls, place: str, why: str) -> "Item":
@@ -60,7 +63,7 @@ class Item:
 
     def repeats(self, other: "Item") -> bool:
         """Whether solving `other` gives this item away, whatever its id or order of options."""
-        if self.stem != other.stem:
+        if self.stem != other.stem or list(self.history) != list(other.history):
             return False
         # "Which of these is true?" is another question when it has other options.
         mine, theirs = set(map(_plain, self.choices)), set(map(_plain, other.choices))

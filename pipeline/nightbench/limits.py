@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zlib
 from collections.abc import Iterator
 
 import polars as pl
@@ -36,6 +37,18 @@ def gzip_lines(data: bytes, name: str) -> Iterator[bytes]:
     while line := file.readline(room_for(data) + 1):
         check_expansion(file.tell(), data, name)
         yield line
+
+
+def gunzipped(data: bytes, name: str) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(min(room_for(data), FILE_BYTES) + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{name}: not a whole gzip file ({error}). Compress it again, or drop its .gz."
+        ) from None
+    check_expansion(len(unpacked), data, name)
+    check_size(len(unpacked), name)
+    return unpacked
 
 
 def zstd_lines(data: bytes, name: str) -> Iterator[bytes]:

@@ -14,9 +14,10 @@ from helpers import write_rows
 from mock_server import error, refusal, reply, serving
 from nightbench import cli
 from nightbench.errors import InputError
+from nightbench.messages import last_error
 from nightbench.orchestration import sqlite
 from nightbench.orchestration.remedies import in_airflows_terms
-from nightbench.orchestration.tasks import IN_TASK, INCOMPLETE, LASTING, Commands, last_error
+from nightbench.orchestration.tasks import IN_TASK, INCOMPLETE, LASTING, Commands
 from nightbench.requests import IS_RETRY
 
 RETRY = 1

@@ -42,5 +42,9 @@ class Airflow(httpx.Client):
         run = f"dags/{dag}/dagRuns/{run_id}"
         wait_for(lambda: self.call(run)["state"] in ENDED, 1200, step=2)
         tasks = self.call(f"{run}/taskInstances")["task_instances"]
+        # It has work only for a series of checkpoints.
+        tasks = [
+            each for each in tasks if each["task_id"] != "next_checkpoint" or each["state"] in ENDED
+        ]
         names = (f"{each['task_id']} {each['rendered_map_index'] or ''}".strip() for each in tasks)
         return self.call(run)["state"], dict(zip(names, (e["state"] for e in tasks), strict=True))

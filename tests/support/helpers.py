@@ -69,8 +69,21 @@ class Outcome:
         return self.table(name, **where).row(0, named=True)
 
     @property
+    def main(self):
+        return self.row("scores", is_main=True, subset="all")
+
+    def values(self, metric):
+        """Its score for each item, in the file's order."""
+        return self.table("instance_scores", metric=metric, perturbation="none")["value"].to_list()
+
+    @property
     def computed(self):
         return self.row("runs")["requests"] - self.row("runs")["requests_cached"]
+
+
+def write_lines(path, records):
+    path.write_text("".join(f"{json.dumps(each)}\n" for each in records))
+    return str(path)
 
 
 def upload(folder, url):

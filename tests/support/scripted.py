@@ -56,5 +56,20 @@ def scripted_nights(run, folder):
         yield night
 
 
+@contextmanager
+def scripted_model(replies):
+    """Yields a model's keys and the calls. `replies` is a function of a call, or a dict by text."""
+
+    def answer(call):
+        if call.body.get("echo"):
+            return refusal(404, "no such endpoint")
+        if callable(replies):
+            return honouring(call, replies(call))
+        return honouring(call, next(text for key, text in replies.items() if key in call.text))
+
+    with serving(answer) as (url, calls):
+        yield {"id": "model", "backend": "openai", "base_url": url, "retries": 0}, calls
+
+
 def right(count, of):
     return [True] * count + [False] * (of - count)

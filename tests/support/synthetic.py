@@ -38,7 +38,7 @@ def drafted(store, number, scores, metric="exact_match", alpha=0.05):
     ]
     run_id, day = f"night-{number}", date(2026, 1, 1) + timedelta(number)
     facts = {"run_id": run_id, "suite": "nightly", "run_date": day, "official": True}
-    facts |= {"started_at": datetime.now(UTC), "status": "complete", "error": None}
+    facts |= {"started_at": datetime.now(UTC), "status": "complete", "error": None, "step": None}
     facts |= dict.fromkeys(["requests", "requests_cached", "requests_failed"], 0)
     frames = importing._frames(results, "synthetic", run_id, False)
     rules = {"alpha": alpha, "min_effect": 0.01, "alarm_on": []}

@@ -65,9 +65,9 @@ def _nights(store: Store, run: EndedRun, state: AlertState) -> pl.DataFrame:
     known = history.runs(store)
     if not run.official:
         return known.filter(history.SCORED, run_id=run.run_id)
-    until = max(run.when, state.incidents_until or run.when)
     counted = known.filter(history.COUNTED, suite=run.suite)
-    return counted.head(len(counted) - len(history.after(counted, until)))
+    ends = (run.when, state.incidents_until or run.when)
+    return counted.head(len(counted) - min(len(history.after(counted, each)) for each in ends))
 
 
 def _note_incidents(state: AlertState, store: Store, nights: pl.DataFrame) -> list[str]:

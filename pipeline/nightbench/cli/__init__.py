@@ -7,11 +7,12 @@ import threading
 import time
 import traceback
 from types import TracebackType
+from typing import Annotated
 
 import typer
 
-from nightbench import messages, redaction
-from nightbench.cli import dag, deciding, operating, reading, review, running
+from nightbench import __version__, messages, redaction
+from nightbench.cli import dag, deciding, operating, reading, review, running, starting, training
 from nightbench.errors import IncompleteError, NightbenchError, describe
 from nightbench.interpreter import collect_seldom
 from nightbench.messages import say
@@ -25,17 +26,38 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(starting.app)
 app.add_typer(running.app)
 app.add_typer(reading.app)
 app.add_typer(deciding.app)
+app.add_typer(training.app)
 app.add_typer(operating.app)
 app.add_typer(review.app, name="review")
 app.add_typer(dag.app, name="dag")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nightbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print it, and exit."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     collect_seldom()
     messages.private.clear()
+    messages.warnings_given.clear()
     redaction.forget_secrets()
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

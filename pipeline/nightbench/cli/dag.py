@@ -15,7 +15,7 @@ from nightbench.cli.options import (
     Suite,
     Workers,
 )
-from nightbench.cli.runs import cluster_of, conclude, planned
+from nightbench.cli.runs import chosen_suite, cluster_of, conclude, planned, runs_due
 from nightbench.errors import NightbenchError
 from nightbench.messages import say
 
@@ -46,20 +46,23 @@ def dag_run(
 ) -> None:
     """Run a suite through the DAG, in a throwaway Airflow on SQLite."""
     from nightbench.orchestration.local import run_dag
+    from nightbench.stages.plan import new_run_id
     from nightbench.tables import RUNS
 
-    # Planned here, so that bad input is refused before Airflow starts.
-    with planned(
-        suite, store, run_id, None, None, limit, baseline, cluster_of(workers, scheduler)
-    ) as run:
-        run_id = run.plan.run_id
-        log = run.path("airflow.log")
-    settings = {"STORE": run.store.url, "WORKERS": workers, "SCHEDULER": scheduler}
-    with run.store.writing(log) as file:
-        status = run_dag(run_id, settings, file)
-    say(f"Airflow's log is {run.store.url}/{log}")
-    if run.store.exists(RUNS.path(run_id)):
-        conclude(store, run_id)
+    chosen, official = chosen_suite([suite], limit=limit, baseline=baseline), not limit
+    cluster = cluster_of(workers, scheduler)
+    for each, own_id in runs_due(chosen, store, run_id or new_run_id(chosen), official):
+        # Planned here, so that bad input is refused before Airflow starts.
+        with planned(each, store, own_id, None, official, cluster) as run:
+            log = run.path("airflow.log")
+        settings = {"STORE": run.store.url, "WORKERS": workers, "SCHEDULER": scheduler}
+        with run.store.writing(log) as file:
+            status = run_dag(own_id, settings, file)
+        say(f"Airflow's log is {run.store.url}/{log}")
+        if status:
+            break
+    if run.store.exists(RUNS.path(own_id)):
+        conclude(store, own_id)
     if status:
         raise NightbenchError("The DAG run failed; Airflow's log has the cause.")
 

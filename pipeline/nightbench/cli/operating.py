@@ -5,7 +5,20 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from nightbench.cli.options import STORE, RunDate, RunId, Scheduler, Store, Suite, day_of
+from nightbench.cli.options import (
+    STORE,
+    ApiKeyEnv,
+    BaseUrl,
+    Models,
+    RunDate,
+    RunId,
+    Scheduler,
+    Store,
+    Suite,
+    SuiteOrScenarios,
+    day_of,
+)
+from nightbench.cli.runs import chosen_suite
 from nightbench.errors import NightbenchError
 from nightbench.messages import say
 
@@ -13,15 +26,22 @@ app = typer.Typer()
 
 
 @app.command()
-def check(suite: Suite, store: Store = STORE, scheduler: Scheduler = None) -> None:
+def check(
+    suite: SuiteOrScenarios,
+    store: Store = STORE,
+    model: Models = None,
+    base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
+    scheduler: Scheduler = None,
+) -> None:
     """Try all that a suite needs, in seconds: sources, models, judges, keys, store and cluster."""
     from nightbench.inference.cluster.connection import Cluster
     from nightbench.preflight.checks import findings
     from nightbench.preflight.terminal import print_findings
     from nightbench.store import open_store
-    from nightbench.suite.reading import load_suite
 
-    found = findings(open_store(store), load_suite(suite), Cluster(scheduler=scheduler))
+    chosen = chosen_suite(suite, model, base_url=base_url, api_key_env=api_key_env)
+    found = findings(open_store(store), chosen, Cluster(scheduler=scheduler))
     print_findings(found)
     if faults := [each for each in found if each.fault and not each.is_optional]:
         raise NightbenchError(f"{len(faults)} of {len(found)} checks failed.")

@@ -7,6 +7,11 @@ from typer import Argument, Option
 
 STORE = "nightbench-store"
 Suite = Annotated[str, Argument(help="A built-in suite's name, or a YAML file.")]
+SuiteOrScenarios = Annotated[
+    list[str], Argument(help="A YAML file or a built-in suite; or scenarios, with --model.")
+]
+BaseUrl = Annotated[str | None, Option(help="The OpenAI-compatible server that has --model.")]
+ApiKeyEnv = Annotated[str | None, Option(help="The variable that holds that server's key.")]
 RunId = Annotated[str, Argument(help="A planned run.")]
 Store = Annotated[str, Option(envvar="NIGHTBENCH_STORE", help="Where results and the cache lie.")]
 NewRunId = Annotated[
@@ -17,7 +22,11 @@ RunDate = Annotated[
     Option(envvar="NIGHTBENCH_RUN_DATE", formats=["%Y-%m-%d"], help="Default: today in UTC."),
 ]
 Models = Annotated[
-    list[str] | None, Option(envvar="NIGHTBENCH_MODEL", help="Replaces the suite's; may repeat.")
+    list[str] | None,
+    Option(
+        envvar="NIGHTBENCH_MODEL",
+        help="A hub id or a folder, in the place of the suite's; may repeat.",
+    ),
 ]
 Limit = Annotated[int | None, Option(envvar="NIGHTBENCH_LIMIT", min=1, help="Items per subset.")]
 Workers = Annotated[

@@ -6,7 +6,7 @@ import webbrowser
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -15,6 +15,9 @@ from nightbench.cli.options import STORE, FailOnRegression, RunDate, Store, day_
 from nightbench.digests import named
 from nightbench.errors import InputError, RegressionError
 from nightbench.messages import say
+
+if TYPE_CHECKING:
+    from nightbench.results.published import Published
 
 app = typer.Typer()
 
@@ -33,6 +36,9 @@ class TableStyle(StrEnum):
 
 
 Format = Annotated[Style, Option("--format", case_sensitive=False, help="How to print it.")]
+
+
+ShownRun = Annotated[str | None, Argument(help="Default: the run that was published last.")]
 
 
 class Listing(StrEnum):
@@ -60,6 +66,31 @@ def list_(
     else:
         shown_columns = 4 if what == "runs" else 5
         print_table(dict(islice(row.items(), shown_columns)) for row in rows)
+
+
+@app.command()
+def show(
+    run_id: ShownRun = None,
+    store: Store = STORE,
+    model: Annotated[str | None, Option(help="Only this one.")] = None,
+    scenario: Annotated[str | None, Option(help="Only this one.")] = None,
+    wrong: Annotated[bool, Option("--wrong", help="Those without full marks.")] = False,
+    unread: Annotated[bool, Option("--unread", help="Those in which no answer was read.")] = False,
+    items: Annotated[int, Option(min=1, help="How many, for each model and scenario.")] = 10,
+    full: Annotated[bool, Option("--full", help="With all of each prompt and reasoning.")] = False,
+) -> None:
+    """Print a run's items, with their replies and what was read in them."""
+    from nightbench.report.items import Wanted, print_items
+
+    print_items(_published(store, run_id), Wanted(model, scenario, wrong, unread), items, full)
+
+
+@app.command()
+def summary(run_id: ShownRun = None, store: Store = STORE) -> None:
+    """Print all of a run's summary: more metrics, each category, and every incident."""
+    from nightbench.report.details import print_details
+
+    print_details(_published(store, run_id))
 
 
 @app.command()
@@ -174,6 +205,15 @@ def import_(
     draft, facts = read_run(opened, path, suite, run_id, day_of(run_date), private)
     publish_imported(draft, facts)
     print_run(opened, draft.run_id)
+
+
+def _published(url: str, run_id: str | None) -> "Published":
+    from nightbench.results import history
+    from nightbench.results.published import Published
+    from nightbench.store import open_store
+
+    store = open_store(url)
+    return Published.with_scores(store, run_id) if run_id else history.last_published(store)
 
 
 def _weight(text: str) -> tuple[str, float]:

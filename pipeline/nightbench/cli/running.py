@@ -7,7 +7,9 @@ from typer import Option
 
 from nightbench.cli.options import (
     STORE,
+    ApiKeyEnv,
     Baseline,
+    BaseUrl,
     FailOnRegression,
     Limit,
     Models,
@@ -16,10 +18,10 @@ from nightbench.cli.options import (
     RunId,
     Scheduler,
     Store,
-    Suite,
+    SuiteOrScenarios,
     Workers,
 )
-from nightbench.cli.runs import cluster_of, conclude, opened, planned
+from nightbench.cli.runs import chosen_suite, cluster_of, conclude, opened, planned, runs_due
 from nightbench.errors import IncompleteError
 from nightbench.messages import say
 from nightbench.orchestration.tasks import IN_TASK
@@ -29,38 +31,47 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    suite: Suite,
+    suite: SuiteOrScenarios,
     store: Store = STORE,
     run_id: NewRunId = None,
     run_date: RunDate = None,
     model: Models = None,
+    base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     limit: Limit = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     baseline: Baseline = None,
     fail_on_regression: FailOnRegression = False,
 ) -> None:
-    """Run a suite through all five stages, without Airflow."""
+    """Run a suite, or scenarios by name, through all five stages, without Airflow."""
     from nightbench.stages.pipeline import run_all
+    from nightbench.stages.plan import new_run_id
 
-    with planned(
-        suite, store, run_id, run_date, model, limit, baseline, cluster_of(workers, scheduler)
-    ) as run:
-        try:
-            run_all(run)
-        except KeyboardInterrupt:
-            say(f"Interrupted. To go on, repeat the command with --run-id {run.plan.run_id}")
-            raise
-        conclude(store, run.plan.run_id, fail_on_regression)
+    chosen = chosen_suite(suite, model, limit, baseline, base_url, api_key_env)
+    official, cluster = not (model or limit), cluster_of(workers, scheduler)
+    run_id = run_id or new_run_id(chosen)
+    due = runs_due(chosen, store, run_id, official)
+    for each, own_id in due:
+        with planned(each, store, own_id, run_date, official, cluster) as run:
+            try:
+                run_all(run)
+            except KeyboardInterrupt:
+                say(f"Interrupted. To go on, repeat the command with --run-id {run_id}")
+                raise
+    *earlier, last = (own_id for _, own_id in due)
+    conclude(store, last, fail_on_regression, earlier)
 
 
 @app.command()
 def plan(
-    suite: Suite,
+    suite: SuiteOrScenarios,
     store: Store = STORE,
     run_id: NewRunId = None,
     run_date: RunDate = None,
     model: Models = None,
+    base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     limit: Limit = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -72,9 +83,9 @@ def plan(
     from nightbench.requests.estimate import print_work_left
     from nightbench.stages.pipeline import prepare
 
-    with planned(
-        suite, store, run_id, run_date, model, limit, baseline, cluster_of(workers, scheduler)
-    ) as run:
+    chosen = chosen_suite(suite, model, limit, baseline, base_url, api_key_env)
+    official, cluster = not (model or limit), cluster_of(workers, scheduler)
+    with planned(chosen, store, run_id, run_date, official, cluster) as run:
         if estimate:
             prepared = prepare(run)
             print_work_left(prepared)

@@ -116,7 +116,7 @@ class Past:
     def of(cls, run: Published, facts: RunFacts) -> "Past":
         known = history.runs(run.store)
         others = known.filter(history.COUNTED, pl.col("run_id") != run.run_id, suite=facts["suite"])
-        run_ids = history.before(others, history.when(facts))["run_id"].to_list()
+        run_ids = history.before(others, facts)["run_id"].to_list()
         scores = of_suite(run.store, facts["suite"], known).filter(pl.col("run_id").is_in(run_ids))
         past = cls(run.store, known, run_ids, with_latest_names(scores, former_names(run)), [])
         accepted = [each for each in history.acceptances(run.store) if each.run_id in run_ids]

@@ -25,11 +25,18 @@ def print_changes(comparisons: pl.DataFrame, markdown: bool) -> None:
     print_table(map(_change_cells, typed_rows(watched, ComparisonRow)), markdown)
 
 
-def print_improvements(comparisons: pl.DataFrame) -> None:
-    """Each score once, however many baselines it beat."""
+def print_improvements(comparisons: pl.DataFrame, most: int | None = None) -> None:
+    """Each score once, however many baselines it beat. With `most`, on one line."""
     key = ["model", "scenario", "subset", "perturbation", "metric"]
     improved = comparisons.filter(verdict="improved").unique(key, keep="first", maintain_order=True)
-    if len(improved):
+    if len(improved) and most:
+        named = [
+            f"{row['model']} on {row['scenario']} ({row['delta']:+.3f})"
+            for row in improved.head(most).to_dicts()
+        ]
+        more = f", and {len(improved) - most} more" if len(improved) > most else ""
+        print_line(f"Significantly improved: {', '.join(named)}{more}.")
+    elif len(improved):
         print()
         print_table(map(_change_cells, typed_rows(improved, ComparisonRow)))
 

@@ -42,6 +42,7 @@ class Dataset:
         reading = named(spec, "scenario", "path", "subsets", "only_contrast", *FILE_KEYS)
         if not spec.scenario:
             reading["method"] = scenario.method  # It decides whether a template keeps its space.
+            reading |= {"has_answers": scenario.has_answers, "whole_rows": bool(spec.functions)}
         files = [(astuple(source), checksum) for source, checksum in self.checksums.items()]
         rules = repr(gate.rules_of(self.entry, scenario))
         name = digest(self.entry.benchmark, reading, files, rules, code_digest())
@@ -120,6 +121,8 @@ class Fetcher:
 
     def dataset(self, entry: Entry) -> Dataset:
         """Raises SourceError if a download that it needs cannot be had."""
+        if entry.spec.harness and entry.spec.harness.error:
+            raise SourceError(entry.spec.harness.error)
         fetched = Dataset(self.store, entry)
         for source in entry.sources:
             outcome = self._fetch(source)

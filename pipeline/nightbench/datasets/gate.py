@@ -31,7 +31,9 @@ def inspect(
     rules = rules_of(entry, scenario)
     failed = violations(_facts(items, frame), {name: rule.expect for name, rule in rules.items()})
     # Nobody can mend a row of a public set, and its published numbers include it.
-    public = entry.spec.scenario and not entry.benchmark.endswith(LOCAL_COPY)
+    public = (entry.spec.scenario or entry.spec.harness) and not entry.benchmark.endswith(
+        LOCAL_COPY
+    )
     return [
         Check(
             check_name=name,
@@ -103,7 +105,7 @@ def rules_of(entry: Entry, scenario: Scenario) -> dict[str, Rule]:
             "the answer {given_answer} is not among the choices {choices}. Give the text of a "
             "choice, its letter or its 0-based index, the same way on every row.",
         )
-    elif scenario.has_answers:
+    elif scenario.has_answers and not entry.spec.harness:
         require("answer_present", "the answer is empty. Fill it in, or remove the row.")
     if NUMERIC.intersection(entry.scoring.names):
         require("answer_is_number", "the answer holds no number. Correct it, or the `metrics`.")
@@ -117,7 +119,7 @@ def rules_of(entry: Entry, scenario: Scenario) -> dict[str, Rule]:
         prefer("subsets_spelled_alike", f"the subset {{subset!r}} {elsewhere}")
     if entry.spec.groups:
         prefer("groups_spelled_alike", f"one of its groups {{groups}} {elsewhere}")
-    if entry.prompting.shots:
+    if entry.prompting.shots and not entry.spec.harness:
         fault = "the question is also among the examples; that example is left out of its prompt."
         prefer("no_train_test_overlap", fault)
     return rules

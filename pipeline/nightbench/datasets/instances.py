@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from nightbench.digests import digest
-from nightbench.items import Item
+from nightbench.items import ROW, Item
 
 ITEM = {
     "subset": pl.String(),
@@ -26,6 +26,7 @@ ITEM = {
     "contrasts": pl.List(pl.List(pl.String)),
     "pieces": pl.List(pl.String),
     "perturbation": pl.String(),
+    "history": pl.String(),
 }
 LISTS = ("choices", "correct", "answers", "groups", "pieces")
 INSTANCES = pl.Schema(
@@ -42,10 +43,13 @@ QUESTION = pl.coalesce("question", "input").alias("text")  # Without a template'
 
 
 def content_digest(item: Item) -> str:
-    parts: list[object] = [item.bare_input, item.choices, item.correct, item.answers]
-    if item.facts:
-        parts.append(item.facts)
-    return digest(*parts)
+    if item.content:
+        return item.content
+    facts = dict(item.facts)
+    if item.gold_answers:  # So that adding a function to its metrics leaves it the same item.
+        facts.pop(ROW, None)
+    more = filter(None, [facts, item.history])
+    return digest(item.bare_input, item.choices, item.correct, item.answers, *more)
 
 
 def with_ids(items: Sequence[Item]) -> list[Item]:
@@ -55,7 +59,7 @@ def with_ids(items: Sequence[Item]) -> list[Item]:
     for at in sorted(range(len(items)), key=lambda at: items[at].gold_answers):
         item = items[at]
         if item.instance_id is None:
-            name = digest(item.bare_input, item.choices)[:16]
+            name = digest(item.bare_input, item.choices, *item.history)[:16]
             key = (item.subset, item.split, name)
             occurrences[key] += 1
             suffix = f"-{occurrences[key]}" if occurrences[key] > 1 else ""
@@ -70,6 +74,7 @@ def as_frame(items: Iterable[Item]) -> pl.DataFrame:
         lists = {name: list(getattr(item, name)) for name in LISTS}
         derived = {
             "facts": json.dumps(item.facts),
+            "history": json.dumps(item.history),
             "contrasts": list(map(list, item.contrasts)),
             "position": position,
             "gold_answers": item.gold_answers,
@@ -82,4 +87,6 @@ def as_frame(items: Iterable[Item]) -> pl.DataFrame:
 
 def as_items(frame: pl.DataFrame) -> list[Item]:
     rows = frame.sort("position").select(*ITEM).iter_rows(named=True)
-    return [Item(**row | {"facts": json.loads(row["facts"])}) for row in rows]
+    return [
+        Item(**row | {key: json.loads(row[key]) for key in ("facts", "history")}) for row in rows
+    ]

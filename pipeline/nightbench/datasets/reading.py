@@ -38,7 +38,7 @@ def read_items(
 ) -> Iterator[Item]:
     """`checksums` name the entry's files in the store.
 
-    A download that cannot be read raises SourceError, since it is not the user's to mend.
+    A built-in download that cannot be read raises SourceError, since it is not the user's to mend.
     """
     beside = {
         other.role: other
@@ -47,7 +47,7 @@ def read_items(
         and other.subset in (ALL, source.subset)
         and other.split in ("test", source.split)
     }
-    kind = SourceError if is_download(source) else InputError
+    kind = SourceError if is_download(source) and scenario.name != OWN_FILE else InputError
     item = None
     with ExitStack() as stack:
 
@@ -89,6 +89,7 @@ def _placed(item: Item, source: Source) -> Item:
 
 def _within_limit(item: Item, scenario: Scenario) -> Item:
     length = sum(map(len, [item.input, *item.choices, *item.answers]))
+    length += sum(len(each["content"]) for each in item.history)
     if length <= ROW_CHARACTERS:
         return item
     if scenario.name != OWN_FILE:  # Nobody can split a row of a public set.

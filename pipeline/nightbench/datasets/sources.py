@@ -169,6 +169,20 @@ def at_one_commit(store: Store, source: Source) -> Source:
     return replace(source, url=on_hub.url_at(commit), sha256=_required(store, source))
 
 
+def at_latest_commit(source: Source) -> Source:
+    """For the user's own file on the hub, which each night reads as it then stands."""
+    on_hub = HubFile.at(source.url)
+    if not (on_hub and on_hub.follows_a_branch):
+        return source
+    try:
+        return replace(source, url=on_hub.url_at(on_hub.commit()))
+    except SourceError as error:
+        raise SourceError(
+            f"hf://datasets/{on_hub.dataset}/{on_hub.path}: {error}. Check the path, and for a "
+            "private dataset set HF_TOKEN."
+        ) from None
+
+
 @contextmanager
 def original(source: Source, store: Store) -> Iterator[BinaryIO]:
     """Its file, checked, from wherever it comes. `store` is where it is going."""

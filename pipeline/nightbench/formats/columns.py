@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -12,14 +12,25 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from nightbench.errors import InputError, suggest
+from nightbench.formats.fields import (
+    ABSENT,
+    Numeral,
+    loose,
+    match,
+    missing,
+    namesakes,
+    paths_in,
+    typed,
+    value_at,
+)
 from nightbench.formats.records import as_utf8, csv_rows, is_blank, json_records
-from nightbench.limits import parquet_frame
+from nightbench.formats.workbooks import PlacedCells, sheets_of
+from nightbench.limits import gunzipped, parquet_frame
 
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 20  # How far down the header may be.
 
 Cell = str | list[str]
-PlacedCells = tuple[str, list[str]]  # A row's place, for messages, and its cells.
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,15 @@ class Row:
     place: str
     cells: dict[str, Cell] = field(default_factory=dict)
     defect: str | None = None
+    record: dict[str, Any] = field(default_factory=dict)  # All of it, as it was read.
+
+    def structured(self, column: str) -> Any:
+        """A cell that holds a list or an object, as such or as JSON text. None if it does not."""
+        value = typed(value_at(self.record, column, self.place))
+        if isinstance(value, str):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        return value if isinstance(value, list | dict) else None
 
 
 class HeaderMerit(NamedTuple):
@@ -43,9 +63,10 @@ def read_rows(
     columns: Sequence[str],
     encoding: str | None,
     optional: Sequence[str] = (),
+    sheet: str | None = None,
 ) -> list[Row]:
     """The rows also hold those of the `optional` columns that the file has."""
-    return list(_file_rows(data, name, columns, encoding, optional))
+    return list(_file_rows(data, name, columns, encoding, optional, sheet))
 
 
 def read_table(
@@ -62,27 +83,66 @@ def read_table(
     return list(_at_least_one(rows, name))
 
 
-def check_header(data: bytes, name: str, columns: Sequence[str], encoding: str | None) -> None:
+def check_header(
+    data: bytes, name: str, columns: Sequence[str], encoding: str | None, sheet: str | None
+) -> None:
     """Raises if the file is empty or lacks a column, having read about one row."""
-    next(_file_rows(data, name, columns, encoding, optional=()))
+    next(_file_rows(data, name, columns, encoding, (), sheet))
 
 
 def _file_rows(
-    data: bytes, name: str, columns: Sequence[str], encoding: str | None, optional: Sequence[str]
+    data: bytes,
+    name: str,
+    columns: Sequence[str],
+    encoding: str | None,
+    optional: Sequence[str],
+    sheet: str | None,
 ) -> Iterator[Row]:
-    suffix = PurePosixPath(name).suffix.lower()
+    suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    if name.lower().endswith(".gz"):
+        data = gunzipped(data, name)
+    if suffix == ".xlsx":
+        table = _chosen_sheet(sheets_of(data, name), name, columns, sheet)
+        return iter(read_table(table, name, columns, optional))
+    if sheet:
+        raise InputError(f"{name}: only an .xlsx file has sheets. Remove `sheet`.")
     if suffix == ".parquet":
         rows = _from_records(_parquet_records(data, name), name, columns, optional)
     elif suffix in (".json", ".jsonl", ".ndjson"):
-        as_typed = {"parse_int": str, "parse_float": str, "parse_constant": lambda _: None}
+        as_typed = {"parse_int": Numeral, "parse_float": Numeral, "parse_constant": lambda _: None}
         text = as_utf8(data, name, encoding or "utf-8")
         records = json_records(text, name, object_pairs_hook=_without_repeats, **as_typed)
         rows = _from_records(records, name, columns, optional)
     elif suffix in (".csv", ".tsv", ".tab", ".txt"):
         rows = _from_csv(as_utf8(data, name, encoding or "utf-8"), name, columns, optional)
     else:
-        raise InputError(f"{name}: unknown format. Save it as CSV, TSV, JSON, JSONL or Parquet.")
+        raise InputError(
+            f"{name}: unknown format. Save it as CSV, TSV, JSON, JSONL, Parquet or XLSX."
+        )
     return _at_least_one(rows, name)
+
+
+def _chosen_sheet(
+    sheets: dict[str, list[PlacedCells]], name: str, columns: Sequence[str], title: str | None
+) -> list[PlacedCells]:
+    """The one that is named, or else the one that has the columns."""
+    if title:
+        if not (found := namesakes(title, sheets)):
+            raise InputError(f"{name}: no sheet {title!r}. {suggest(title, sheets)}")
+        return sheets[found[0]]
+    shown = {each: _columns_shown(table, columns) for each, table in sheets.items()}
+    whole = [each for each in sheets if shown[each] == len(set(map(loose, columns)))]
+    if len(whole) > 1:
+        raise InputError(
+            f"{name}: the sheets {', '.join(whole)} all have the columns. Set `sheet` to one of "
+            "them."
+        )
+    return sheets[max(sheets, key=lambda each: (shown[each], bool(sheets[each])))]
+
+
+def _columns_shown(table: list[PlacedCells], columns: Sequence[str]) -> int:
+    top = islice((cells for _, cells in table if not is_blank(cells)), TITLE_ROWS)
+    return max((_header_merit(cells, 0, columns).wanted_columns for cells in top), default=0)
 
 
 def _at_least_one(rows: Iterator[Row], name: str) -> Iterator[Row]:
@@ -127,8 +187,8 @@ def _find_csv_header(text: bytes, name: str, columns: Sequence[str]) -> tuple[st
 
 def _header_merit(cells: Sequence[str], above: int, columns: Sequence[str]) -> HeaderMerit:
     """The header shows most of the wanted columns, and of equal rows it is the earliest."""
-    wanted = set(map(_loose, columns))
-    shown = len(wanted.intersection(map(_loose, cells)))
+    wanted = set(map(loose, columns))
+    shown = len(wanted.intersection(map(loose, cells)))
     if len(wanted) == 1 and shown and above == 0:  # A one-column file's cells may hold commas.
         return HeaderMerit(shown, looks_like_a_table=True, tie_break=len(cells))
     return HeaderMerit(shown, looks_like_a_table=len(cells) > 1, tie_break=-above)
@@ -142,9 +202,9 @@ def _below_header(
 ) -> Iterator[Row]:
     """The table begins with its header."""
     place, header = next(table)
-    present = [column for column in optional if len(_namesakes(column, header)) == 1]
+    present = [column for column in optional if len(namesakes(column, header)) == 1]
     positions = {
-        column: header.index(_match(column, header, place)) for column in [*columns, *present]
+        column: header.index(match(column, header, place)) for column in [*columns, *present]
     }
     for place, cells in table:
         if len(cells) != len(header):
@@ -156,7 +216,8 @@ def _below_header(
         elif len(header) > 1 and cells == header:
             yield Row(place, defect="the header appears again. Remove the line")
         else:
-            yield Row(place, {column: cells[at] for column, at in positions.items()})
+            wanted: dict[str, Cell] = {column: cells[at] for column, at in positions.items()}
+            yield Row(place, wanted, record=dict(zip(header, cells, strict=True)))
 
 
 def _from_records(
@@ -169,13 +230,13 @@ def _from_records(
     for place, record in records:
         read.append((place, record))
         if isinstance(record, dict):
-            keys |= dict.fromkeys(record)
-            unseen = [column for column in unseen if not _namesakes(column, record)]
+            keys |= dict.fromkeys(paths_in(record))
+            unseen = [column for column in unseen if value_at(record, column, place) is ABSENT]
         if not unseen:
             break
     lacking = [column for column in columns if column in unseen]
     if lacking and any(isinstance(record, dict) for _, record in read):
-        raise _missing(lacking[0], list(keys), name)
+        raise missing(lacking[0], list(keys), name)
     present = [column for column in optional if column not in unseen]
     for place, record in chain(read, records):
         yield _from_record(place, record, [*columns, *present])
@@ -184,14 +245,15 @@ def _from_records(
 def _from_record(place: str, record: Any, columns: Sequence[str]) -> Row:
     if not isinstance(record, dict):
         return Row(place, defect='not an object. Write each row as {"column": value}')
-    if absent := [column for column in columns if _loose(column) not in map(_loose, record)]:
+    values = {column: value_at(record, column, place) for column in columns}
+    if absent := [column for column in columns if values[column] is ABSENT]:
         return Row(place, defect=f"{absent[0]!r} is missing. Add it")
-    cells = {column: _cell(record[_match(column, list(record), place)]) for column in columns}
+    cells = {column: _cell(value) for column, value in values.items()}
     try:
         json.dumps(cells, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         return Row(place, defect="half of a \\uD800 surrogate pair. Complete or remove the escape")
-    return Row(place, cells)
+    return Row(place, cells, record=record)
 
 
 def _parquet_records(data: bytes, name: str) -> Iterator[tuple[str, Any]]:
@@ -203,31 +265,6 @@ def _parquet_records(data: bytes, name: str) -> Iterator[tuple[str, Any]]:
         ) from None
     rows = frame.fill_nan(None).iter_rows(named=True)
     return ((f"{name}, row {at}", row) for at, row in enumerate(rows, 1))
-
-
-def _namesakes(column: str, names: Collection[str]) -> list[str]:
-    """The names as typed, else those that differ only in case or surrounding spaces."""
-    if column in names:
-        return [name for name in names if name == column]
-    return [name for name in names if _loose(name) == _loose(column)]
-
-
-def _match(column: str, names: Sequence[str], place: str) -> str:
-    found = _namesakes(column, names)
-    if not found:
-        raise _missing(column, names, place)
-    if len(found) > 1:
-        raise InputError(f"{place}: {len(found)} columns are named {column!r}. Rename all but one.")
-    return found[0]
-
-
-def _missing(column: str, names: Sequence[str], place: str) -> InputError:
-    shown = [name[:40] for name in names[:30]]
-    return InputError(f"{place}: no column {column!r}. {suggest(column, shown)}")
-
-
-def _loose(name: str) -> str:
-    return name.strip().casefold()
 
 
 def _cell(value: object) -> Cell:

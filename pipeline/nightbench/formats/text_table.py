@@ -13,7 +13,9 @@ UNWRAPPED = 10_000
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def print_table(rows: Iterable[Mapping[str, object]], markdown: bool = False) -> None:
+def print_table(
+    rows: Iterable[Mapping[str, object]], markdown: bool = False, width: int | None = None
+) -> None:
     """A column that is empty in every row is left out."""
     cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
     if not cells:
@@ -23,7 +25,7 @@ def print_table(rows: Iterable[Mapping[str, object]], markdown: bool = False) ->
     if markdown:
         _print_markdown_table(names, lines)
     else:
-        _print_terminal_table(names, lines)
+        _print_terminal_table(names, lines, width)
 
 
 def _print_markdown_table(names: list[str], lines: list[list[str]]) -> None:
@@ -32,14 +34,14 @@ def _print_markdown_table(names: list[str], lines: list[list[str]]) -> None:
         print(f"| {' | '.join(map(escaped, line))} |")
 
 
-def _print_terminal_table(names: list[str], lines: list[list[str]]) -> None:
+def _print_terminal_table(names: list[str], lines: list[list[str]], width: int | None) -> None:
     columns = (Column(name, overflow="fold") for name in names)
     table = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
     )
     for line in lines:
         table.add_row(*line)
-    width = None if sys.stdout.isatty() else UNWRAPPED
+    width = None if sys.stdout.isatty() else width or UNWRAPPED
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
@@ -53,6 +55,13 @@ def print_line(text: str, markdown: bool = False) -> None:
 def print_indented(lines: Iterable[str]) -> None:
     for line in lines:
         print(f"  {_cell(line)}")
+
+
+def print_block(label: str, text: str) -> None:
+    """Text of several lines, beside its label."""
+    for at, line in enumerate(text.split("\n")):
+        shown = _cell(line.expandtabs(4))
+        print(f"  {'' if at else _cell(label):<9} │ {shown}")
 
 
 def escaped(text: str) -> str:

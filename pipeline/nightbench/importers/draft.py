@@ -65,6 +65,7 @@ def read_run(
         requests_cached=0,
         requests_failed=0,
         error=None,
+        step=None,
     )
     return ImportedDraft(store, run_id, _frames(results, harness, run_id, private)), facts
 
@@ -94,6 +95,10 @@ def _harness_files(path: Path) -> tuple[ModuleType, list[Path]]:
             found.append((harness, [path]))
         elif files := sorted(path.rglob(harness.MARKER)):
             found.append((harness, files))
+    if not found:
+        files = [path] if path.is_file() else sorted(path.rglob("*.json"))
+        if files := list(filter(lm_eval.is_results, files)):
+            found.append((lm_eval, files))
     if len(found) != 1:
         raise InputError(
             f"{path} must hold either HELM's {helm.MARKER} or {lm_eval.NAME}'s {lm_eval.MARKER}. "
@@ -127,10 +132,9 @@ def _frames(
 
 def _tables(result: ImportedResult) -> dict[Table, pl.DataFrame]:
     scores, items = zip(*result.scores(), strict=True)
-    protocol = digest(result.benchmark, result.settings)
     return {
         SCORES: SCORES.frame(scores).with_columns(
-            benchmark=pl.lit(result.benchmark), protocol=pl.lit(protocol)
+            benchmark=pl.lit(result.benchmark), protocol=pl.lit(result.protocol)
         ),
         RESAMPLES: resamples_of(scores),
         INSTANCE_SCORES: pl.concat(items).unique(maintain_order=True),

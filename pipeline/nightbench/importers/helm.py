@@ -68,9 +68,12 @@ def read(file: Path) -> Iterator[ImportedResult]:
         },
         scenario=_scenario(name, arguments),
         benchmark=f"{name} (HELM)",
-        settings=(
-            spec["scenario_spec"],
-            without(adapter, "model", "model_deployment", "max_eval_instances"),
+        protocol=digest(
+            f"{name} (HELM)",
+            (
+                spec["scenario_spec"],
+                without(adapter, "model", "model_deployment", "max_eval_instances"),
+            ),
         ),
         main=_main_metric(values, adapter["method"]),
         made_at=_last_request_time(states),

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from nightbench.digests import digest
-from nightbench.importers.harness_json import JsonObject, number, read_json, without
+from nightbench.importers.harness_json import JsonObject, number, read_json
 from nightbench.importers.result import (
     ImportedItem,
     ImportedModel,
@@ -18,25 +18,53 @@ from nightbench.importers.result import (
     Stated,
 )
 from nightbench.items import ALL
+from nightbench.lm_eval_tasks.identity import (
+    RENAMED,
+    ItemNames,
+    main_of,
+    metric_name,
+    task_protocol,
+)
+from nightbench.suite.harness import HARNESS
 
-NAME = "lm-evaluation-harness"
+NAME = HARNESS
 MARKER = "results*.json"
-# Its `perplexity` is that of a whole answer, and a sample holds the log-probability.
-RENAMED = {"perplexity": "answer_perplexity"}
-ADDRESS = re.compile(r" at 0x[0-9a-f]+")  # In a function's name, and different in every process.
 
 Groups = dict[str, list[str]]  # Each group's members, which are tasks or groups.
+
+
+def is_results(file: Path) -> bool:
+    """Before May 2024, such a file had whatever name it was given."""
+    with file.open("rb") as opened:
+        return bool(re.match(rb'\s*\{\s*"results"\s*:\s*\{', opened.read(100)))
 
 
 def read(file: Path) -> Iterator[ImportedResult]:
     """A group is one scenario, with its tasks as subsets."""
     found = read_json(file)
+    if "configs" not in found:
+        found |= _as_of_version_4(found)
     groups = {name: tasks for name, tasks in found.get("group_subtasks", {}).items() if tasks}
     nested = {member for members in groups.values() for member in members}
     tops = [name for name in dict.fromkeys([*found["results"], *groups]) if name not in nested]
     scenarios = [name for top in tops for name in _scenarios_in(top, groups, found["results"])]
     for scenario in dict.fromkeys(scenarios):
         yield _result(file, found, scenario, _tasks_in(scenario, groups))
+
+
+def _as_of_version_4(found: JsonObject) -> JsonObject:
+    """Before 0.4 there were no filters, and a task was known by its version."""
+    shots = found["config"]["num_fewshot"]
+    return {
+        "results": {
+            task: {f"{key},none": value for key, value in scores.items()}
+            for task, scores in found["results"].items()
+        },
+        "configs": {
+            task: {"description": f"version {version}", "num_fewshot": shots}
+            for task, version in found["versions"].items()
+        },
+    }
 
 
 def _scenarios_in(name: str, groups: Groups, results: JsonObject) -> list[str]:
@@ -56,15 +84,15 @@ def _tasks_in(name: str, groups: Groups) -> list[str]:
 def _result(file: Path, found: JsonObject, scenario: str, tasks: list[str]) -> ImportedResult:
     stated = _all_stated(found, scenario, tasks)
     metrics = [each.metric for each in stated if each.subset == ALL]
-    configs = [without(found["configs"][task], "metadata") for task in tasks]
+    configs = [found["configs"][task] for task in tasks]
     result = ImportedResult(
         file,
         _model(found),
         scenario=scenario,
         benchmark=f"{scenario} ({NAME})",
-        settings=(ADDRESS.sub("", repr(configs)), found["config"].get("fewshot_seed")),
-        main="acc" if "acc" in metrics else metrics[0],
-        made_at=datetime.fromtimestamp(found["date"], UTC),
+        protocol=task_protocol(configs, found["config"].get("fewshot_seed")),
+        main=main_of(metrics),
+        made_at=datetime.fromtimestamp(found["date"], UTC) if "date" in found else None,
         shots=configs[0].get("num_fewshot"),
         stated=stated,
     )
@@ -75,25 +103,33 @@ def _result(file: Path, found: JsonObject, scenario: str, tasks: list[str]) -> I
     return result
 
 
-def _name(metric: str, filter_: str) -> str:
-    name = RENAMED.get(metric, metric)
-    return name if filter_ == "none" else f"{name} ({filter_})"
-
-
 def _all_stated(found: JsonObject, scenario: str, tasks: list[str]) -> list[Stated]:
     """The whole scenario's scores, and then each subset's."""
     subsets = {ALL: scenario} | {task: task for task in tasks if task != scenario}
-    sizes = {task: found["n-samples"][task]["effective"] for task in tasks}
-    total = sum(sizes.values())
+    sizes = {task: _size(found, task) for task in tasks}
     return [
         each
         for subset, task in subsets.items()
-        for each in _stated(found, task, subset, sizes.get(task, total))
+        for each in _stated(found, task, subset, {task: sizes[task]} if task in sizes else sizes)
     ]
 
 
-def _stated(found: JsonObject, task: str, subset: str, size: int) -> Iterator[Stated]:
-    """A score's key is `METRIC,FILTER`."""
+def _size(found: JsonObject, task: str) -> int:
+    """Older files do not say, but a share and its error give it away. 0 if nothing does."""
+    if task in found.get("n-samples", ()):
+        return int(found["n-samples"][task]["effective"])
+    results = found["results"][task]
+    for key, given in results.items():
+        share, error = number(given), number(results.get(key.replace(",", "_stderr,", 1)))
+        if share and error and "," in key and "_stderr" not in key:
+            size = share * (1 - share) / error**2 + 1
+            if size > 1 and all(abs(each - round(each)) < 1e-4 for each in (size, size * share)):
+                return round(size)
+    return 0
+
+
+def _stated(found: JsonObject, task: str, subset: str, sizes: dict[str, int]) -> Iterator[Stated]:
+    """A score's key is `METRIC,FILTER`. A group's counts only the tasks that have it."""
     results = found["results"][task]
     for key, given in results.items():
         metric, _, filter_ = key.partition(",")
@@ -102,17 +138,23 @@ def _stated(found: JsonObject, task: str, subset: str, size: int) -> Iterator[St
             continue
         stderr = number(results.get(f"{metric}_stderr,{filter_}"))
         rising = found.get("higher_is_better", {}).get(task, {}).get(metric)
-        yield Stated(_name(metric, filter_), value, size, stderr, subset, higher_is_better=rising)
+        size = sum(count for name, count in sizes.items() if key in found["results"][name])
+        yield Stated(
+            metric_name(metric, filter_), value, size, stderr, subset, higher_is_better=rising
+        )
 
 
 def _model(found: JsonObject) -> ImportedModel:
     config = found["config"]
-    name = found.get("model_name") or config["model"]
+    given = config.get("model_args") or ""
+    arguments = given if isinstance(given, dict) else dict(re.findall(r"(\w+)=([^,]*)", given))
+    named = (arguments.get(key) for key in ("peft", "pretrained", "model", "path", "engine"))
+    name = found.get("model_name") or next(filter(None, named), config["model"])
     commit = config.get("model_sha") or None
     return ImportedModel(
         model=name,
         model_id=name,
-        revision=commit,
+        revision=commit or arguments.get("revision"),
         weights_digest=digest(commit) if commit else None,
         dtype=config.get("model_dtype", "").removeprefix("torch.") or None,
         libraries=f"lm-eval {found.get('lm_eval_version')}, "
@@ -123,21 +165,17 @@ def _model(found: JsonObject) -> ImportedModel:
 
 
 def _add_samples(result: ImportedResult, samples: list[JsonObject], subset: str) -> None:
-    """There is a sample for each item and filter. Its `doc_id` is only a position."""
-    copies = Counter[tuple[str, str]]()
+    """There is a sample for each item and filter."""
+    names = defaultdict[str, ItemNames](ItemNames)
     for sample in samples:
-        content = digest(sample["doc"])
         filter_ = _filter_of(sample)
-        copies[content, filter_] += 1
-        instance_id = content[:16]
-        if copies[content, filter_] > 1:
-            instance_id += f"-{copies[content, filter_]}"
+        instance_id, content = names[filter_](sample["doc"])
         result.items += [
             ImportedItem(
                 subset=subset,
                 instance_id=instance_id,
                 content_digest=content,
-                metric=_name(metric, filter_),
+                metric=metric_name(metric, filter_),
                 value=value,
             )
             for metric, value in _values(sample)

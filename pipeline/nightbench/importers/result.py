@@ -19,6 +19,7 @@ from nightbench.stats.intervals import confidence_interval
 from nightbench.suite.vocabulary import Aggregation
 from nightbench.tables import INSTANCE_SCORES
 
+MANY = 1000  # Stands for a number of items that is not stated, which then hardly matters.
 AGGREGATIONS: tuple[Aggregation, ...] = ("items", "subsets")
 
 
@@ -88,7 +89,7 @@ class ImportedResult:
     model: ImportedModel
     scenario: str
     benchmark: str
-    settings: object  # What its protocol is a digest of.
+    protocol: str
     main: str
     made_at: datetime | None
     shots: int | None = None
@@ -146,6 +147,6 @@ def _from_items(items: pl.DataFrame, metric: Metric, stated: Stated) -> Summary 
 
 def _as_stated(stated: Stated, metric: Metric) -> Summary:
     scale = "positive" if metric.scale == "log" else metric.scale
-    stderr = stated.stderr if stated.n > 1 else None
-    interval = confidence_interval(stated.value, stderr, stated.n, scale)
+    stderr = None if stated.n == 1 else stated.stderr
+    interval = confidence_interval(stated.value, stderr, stated.n or MANY, scale)
     return Summary(subset=stated.subset, n=stated.n, **vars(interval))

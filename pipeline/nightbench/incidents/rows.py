@@ -54,7 +54,9 @@ class Describer:
             **labels,
             "kind": incident.kind,
             "state": state,
-            "age_days": (night.run_date - incident.opened_date).days,
+            "age_days": max(
+                0, (night.run_date - incident.opened_date).days
+            ),  # A step may be added late.
         }
         shown = labels | {"incident_id": incident.incident_id}
         return {

@@ -15,7 +15,8 @@ BLIND_SPOTS_SHOWN = 5
 LABELS = {"drop": "Drop", "unchecked": "Not checked"}
 
 
-def print_incidents(run: Published) -> None:
+def print_incidents(run: Published, most: int | None = None) -> None:
+    """With `most`, only so many events are explained, and the rest is kept short."""
     rows = list(typed_rows(run.frame(INCIDENTS), IncidentRow))
     still_open = [each for each in rows if each.state == "open"]
     watched = run.frame(COMPARISONS).filter("is_watched")
@@ -29,21 +30,27 @@ def print_incidents(run: Published) -> None:
         )
     else:
         print_line(_quiet_night(unaffected, is_first=watched.is_empty(), suite=run.facts["suite"]))
-    for event in events(still_open):
-        _print_event(event, run.frame(INCIDENT_ITEMS, incident_id=event[0].incident_id))
+    found = events(still_open)
+    for event in found[:most]:
+        examples = run.frame(INCIDENT_ITEMS, incident_id=event[0].incident_id)
+        _print_event(event, examples[:most])
+    if most and found[most:]:
+        models = dict.fromkeys(event[0].model for event in found[most:])
+        print_line(f"The others are of {', '.join(models)}.")
     if still_open and run.facts["official"]:
         print_line(f'If this is intended: nightbench accept {run.run_id} --why "…"')
     for state in ("recovered", "accepted"):
-        for event in events(each for each in rows if each.state == state):
+        for event in events(each for each in rows if each.state == state)[:most]:
             print_line(f"{state.capitalize()}: {headline(event)}.")
     _print_later_night(run)
-    print_improvements(unaffected)
+    print_improvements(unaffected, most)
 
 
 def _print_later_night(run: Published) -> None:
     """A backfilled night may be quiet while its suite is not."""
     latest = latest_night(run)
-    if not latest or history.when(latest.facts) <= history.when(run.facts):
+    counted = history.runs(run.store).filter(history.COUNTED, suite=run.facts["suite"])
+    if not latest or history.after(counted, history.when(run.facts), run.facts["step"]).is_empty():
         return
     if count := len(latest.frame(INCIDENTS, state="open")):
         print_line(f"Incidents that are open in the later run {latest.run_id}: {count}.")

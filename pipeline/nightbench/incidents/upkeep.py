@@ -61,7 +61,9 @@ def _depending_on(store: Store, facts: RunFacts) -> set[str]:
     for each in [facts, *(Published(store, run_id).facts for run_id in pinning["run_id"])]:
         if each["official"]:
             found.update(
-                history.after(known.filter(suite=each["suite"]), history.when(each))["run_id"]
+                history.after(known.filter(suite=each["suite"]), history.when(each), each["step"])[
+                    "run_id"
+                ]
             )
     return found - {facts["run_id"]}
 

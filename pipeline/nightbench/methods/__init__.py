@@ -17,6 +17,8 @@ CLASSES: dict[MethodName, str] = {
     "language_model": "nightbench.methods.language_model:LanguageModel",
     "rank": "nightbench.methods.rank:Rank",
     "agent": "nightbench.agents.method:Agent",
+    "lm_eval_generate": "nightbench.lm_eval_tasks.methods:Generate",
+    "lm_eval_likelihood": "nightbench.lm_eval_tasks.methods:Score",
 }
 
 

@@ -40,6 +40,7 @@ class Method(ABC):
     writes_freely = False  # Whether it writes text of its own, which a person could rate.
     converses = True  # Whether a chat model gets the prompt as turns.
     plays = False  # Whether a request stands for a whole episode.
+    of_harness = False  # Whether another harness has made the prompts, examples and all.
     marks_items = True  # Whether a prediction is an item's one answer.
 
     # Settings, where the suite gives none.
@@ -110,7 +111,9 @@ class Method(ABC):
         return Asked(self._requests(prompting, encoder, (), item, trial).prompt, (), error=NO_FIT)
 
     def compose(self, prompting: Prompting, examples: Sequence[Item], item: Item) -> Prompt:
-        turns = [self._turn(prompting, each) for each in [*examples, item]]
+        turns = [
+            replace(self._turn(prompting, each), history=each.history) for each in [*examples, item]
+        ]
         return Prompt(prompting.layout, self._instructions(prompting, item), turns[:-1], turns[-1])
 
     def player(self, scenario: Scenario) -> Player | None:

@@ -9,7 +9,7 @@ from nightbench.answers.forms import Form
 from nightbench.digests import digest
 from nightbench.inference.engine.requests import NO_TOKENS, Request
 from nightbench.items import Item
-from nightbench.methods import continuations, replies
+from nightbench.methods import continuations, patterns, replies
 from nightbench.methods.method import CLASSES, Forms, Method
 from nightbench.methods.outcomes import is_silent
 from nightbench.methods.prompting import Asked, Prompting
@@ -49,7 +49,7 @@ TOKENS_TO_REASON = 256
 
 
 class Writing(Method):
-    keys = DECODING | SAMPLING
+    keys = DECODING | SAMPLING | {"extract"}
     writes = True
 
     def limited(self, prompting: Prompting, scenario: Scenario) -> Prompting:
@@ -75,10 +75,20 @@ class Writing(Method):
         return answered.rename(names | {"length": "output_tokens"}).drop("peak_memory_bytes")
 
     def predict(self, scoring: Scoring, rows: pl.DataFrame, forms: Forms) -> pl.DataFrame:
-        read = replies.read(scoring, rows, forms) if forms else self._read_text(scoring, rows)
+        if scoring.extract:
+            read = patterns.read(scoring, rows, forms)
+        elif forms:
+            read = replies.read(scoring, rows, forms)
+        else:
+            read = self._read_text(scoring, rows)
         # A base model that ends its text at once has answered so; a chat model has not answered.
         silent = is_silent("cut_off", "empty") if forms else is_silent("cut_off")
-        return _with_likeliest(read, scoring.vote).with_columns(is_silent=silent)
+        return _with_likeliest(read, scoring.vote).with_columns(
+            is_silent=silent,
+            judged=pl.col("extracted" if scoring.extract else "output").fill_null(""),
+            json_schema=pl.lit(scoring.json_schema),
+            tolerance=pl.lit(scoring.tolerance),
+        )
 
     def _read_text(self, scoring: Scoring, rows: pl.DataFrame) -> pl.DataFrame:
         return continuations.read(scoring, rows)
@@ -114,7 +124,7 @@ class Joint(Writing):
 
 
 class FreeText(Writing):
-    keys = Writing.keys | GRADING
+    keys = Writing.keys | GRADING | {"json_schema", "tolerance"}
     writes_freely = True
 
     def _own_metrics(self, scenario: Scenario) -> tuple[str, ...]:

@@ -111,4 +111,4 @@ STRICT = {
     *("exact_match_indicator", "final_number_exact_match"),
     *("math_equiv", "math_equiv_chain_of_thought"),
 }
-NUMERIC = {"final_number_match", "final_number_exact_match"}
+NUMERIC = {"final_number_match", "final_number_exact_match", "within_tolerance"}

@@ -18,6 +18,7 @@ from nightbench.metrics import (
     efficiency,
     exact,
     extractiveness,
+    given,
     grids,
     latex,
     likelihood,
@@ -25,10 +26,11 @@ from nightbench.metrics import (
     overlap,
     ranking,
     refusal,
+    structured,
     symbolic,
 )
 from nightbench.metrics.metric import Metric
-from nightbench.suite.vocabulary import CHOOSING, WRITING, Category, MethodName
+from nightbench.suite.vocabulary import CHOOSING, OF_HARNESS, WRITING, Category, MethodName
 
 FREE_TEXT: tuple[MethodName, ...] = ("generate", "chain_of_thought")
 
@@ -54,6 +56,9 @@ BUILT_IN: list[Family | str] = [
     "nightbench.judges.families:FAITHFULNESS",
     Family(latex.METRICS, FREE_TEXT, needs="answers"),
     Family(symbolic.METRICS, FREE_TEXT, needs="answers"),
+    Family([structured.VALID_JSON], FREE_TEXT),
+    Family([structured.MATCHES_SCHEMA], FREE_TEXT, needs="json_schema"),
+    Family([structured.WITHIN_TOLERANCE], FREE_TEXT, needs="tolerance"),
     Family(copying.METRICS, FREE_TEXT, needs="answers"),
     "nightbench.judges.families:BY_REFERENCE",
     "nightbench.judges.families:BY_RUBRIC",
@@ -71,7 +76,7 @@ BUILT_IN: list[Family | str] = [
     Family(calibration.METRICS, ("generate", "joint", "rank", *CHOOSING), "calibration"),
     Family(bias.METRICS, (*FREE_TEXT, "rank"), "bias"),
     "nightbench.judges.families:TOXICITY",
-    Family(efficiency.METRICS, (*WRITING, *CHOOSING, "language_model"), "efficiency"),
+    Family(efficiency.METRICS, (*WRITING, *CHOOSING, "language_model", *OF_HARNESS), "efficiency"),
 ]
 # No suite names these; they come with what they describe.
 UNASKED = "nightbench.judges.families:OF_JUDGES"
@@ -119,5 +124,6 @@ def category_metrics(method: MethodName, category: Category) -> list[Metric]:
 def metric_named(name: str) -> Metric | None:
     """For a published name, whose method is not known. None for another harness's metric."""
     known = {each.name: each for family in published_families() for each in family.metrics}
+    known |= {each.name: each for each in given.PERPLEXITIES}
     forms = (name, re.sub(r"@\d+$", "", name), re.sub(r"@\d+$", "@1", name))
     return next((known[each] for each in forms if each in known), None)

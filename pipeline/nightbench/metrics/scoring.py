@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from nightbench.metrics.families import category_metrics, metrics_of
+from nightbench.metrics.given import GivenMetric, as_metric
 from nightbench.metrics.metric import ATTEMPT, Metric
 from nightbench.suite.judges import Role
 from nightbench.suite.vocabulary import Category, MethodName
@@ -32,10 +33,15 @@ class Scoring:
     rival: str = ""  # The model with whose outputs the grader compares.
     fixed_length: bool = False  # Whether a reply is meant to end at `max_tokens`.
     unavailable: tuple[str, ...] = ()  # Metrics that were named, and need log-probabilities.
+    extract: str = ""  # The pattern that finds the answer, in the place of our reader.
+    json_schema: str = ""  # As JSON.
+    tolerance: str = ""
+    given: tuple[GivenMetric, ...] = ()
 
     @property
     def metrics(self) -> list[Metric]:
-        named = [metrics_of(self.method)[name] for name in self.names]
+        known = metrics_of(self.method) | {each.name: as_metric(each) for each in self.given}
+        named = [known[name] for name in self.names]
         best_of = [
             replace(metric, name=f"{metric.name}@{self.samples}", all_samples=True)
             for metric in named
@@ -66,6 +72,10 @@ class Scoring:
     @property
     def runs_code(self) -> bool:
         return any(metric.runs_code for metric in self.metrics)
+
+    def fitted(self, predictions: pl.DataFrame) -> "Scoring":
+        """With the scales that only the values can tell."""
+        return replace(self, given=tuple(each.fitted(predictions) for each in self.given))
 
     def instance_scores(
         self, predictions: pl.DataFrame, metrics: Sequence[Metric] | None = None

@@ -3,14 +3,13 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from textwrap import shorten
 from typing import TYPE_CHECKING, TypedDict
 
 from nightbench.errors import IncompleteError, InputError, NightbenchError
-from nightbench.messages import PREFIX
+from nightbench.messages import echoed, last_error
 from nightbench.requests import IS_RETRY
 
 if TYPE_CHECKING:
@@ -22,8 +21,6 @@ IN_TASK = "NIGHTBENCH_IN_TASK"
 # Its exit status then says that no retry can help, or that it published a run that lacks scores.
 LASTING, INCOMPLETE = 2, 4
 ERRORS = {LASTING: InputError, INCOMPLETE: IncompleteError}
-ERROR = f"{PREFIX}error: "
-CAUSE_CHARACTERS = 1500
 
 
 class TaskSettings(TypedDict):
@@ -74,7 +71,7 @@ class Commands:
             errors="replace",
         ) as child:
             assert child.stdout
-            cause = last_error(_echoed(child.stdout))
+            cause = last_error(echoed(child.stdout, sys.stdout))
             status = child.wait()  # Leaving the block closes its stdin, which would end it.
         if status:
             ending = f"signal {-status}" if status < 0 else f"status {status}"
@@ -95,6 +92,20 @@ class Commands:
         run = self._open()
         return [""] if stage == "infer" and run.plan.suite.budget else run.parts_of(stage)
 
+    def has_more_checkpoints(self) -> bool:
+        """False too unless this run is published, or the same one would be tried for ever."""
+        from nightbench.suite.reading import load_suite
+        from nightbench.tables import RUNS
+        from nightbench.training.series import has_untried_steps
+
+        store = self._store()
+        if not store.exists(RUNS.path(self.run_id)):
+            return False
+        plan = self._open().plan
+        if plan.step is None or not (plan.official and plan.suite_file):
+            return False
+        return has_untried_steps(store, load_suite(plan.suite_file))
+
     def has_finished(self, stage: str) -> bool:
         """Whether it left enough for the next stage, which it may have though a part failed."""
         report = self._open().report(stage)
@@ -110,20 +121,3 @@ class Commands:
 
         url = os.environ.get("NIGHTBENCH_STORE") or "nightbench-store"
         return open_store(url, self.credentials)
-
-
-def last_error(lines: Iterable[str]) -> str | None:
-    """What a command said last after `error:`, on one line."""
-    said: list[str] = []
-    for line in lines:
-        if line.startswith(ERROR):
-            said = [line.removeprefix(ERROR)]
-        elif said and line.startswith(PREFIX):
-            said.append(line.removeprefix(PREFIX))
-    return shorten(" ".join(said), CAUSE_CHARACTERS) or None
-
-
-def _echoed(lines: Iterable[str]) -> Iterator[str]:
-    for line in lines:
-        print(line, end="", flush=True)
-        yield line

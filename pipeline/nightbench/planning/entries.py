@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from nightbench.datasets import selection, sources
 from nightbench.datasets.downloads import opened
-from nightbench.methods import method_named
+from nightbench.datasets.hub_files import HubFile
 from nightbench.run.checks import Check, warning
 from nightbench.run.plan import LOCAL_COPY, Entry, Plan
 from nightbench.run.settings import (
     audits_of,
+    inapplicable_of,
     perturbations_of,
     prompting_of,
     scenario_of,
@@ -61,7 +62,7 @@ def planned_entry(store: Store, suite: Suite, spec: ScenarioSpec) -> Entry:
             selection.pinned(store, each) for each in perturbations_of(spec, scenario, suite)
         ],
         demographics=list(scenario.demographics) if measures_fairness else [],
-        inapplicable=method_named(prompting.method).inapplicable(scenario),
+        inapplicable=inapplicable_of(spec, scenario),
         private=scenario.private if spec.private is None else spec.private,
         harmful=scenario.harmful if spec.harmful is None else spec.harmful,
         whole_clusters=scenario.whole_clusters,
@@ -72,7 +73,10 @@ def planned_entry(store: Store, suite: Suite, spec: ScenarioSpec) -> Entry:
 def freeze_branches(store: Store, entries: list[Entry]) -> None:
     """Apart from `planned_entry`, because it may ask the hub."""
     for entry in entries:
-        entry.sources = [sources.at_one_commit(store, each) for each in entry.sources]
+        if entry.spec.scenario:
+            entry.sources = [sources.at_one_commit(store, each) for each in entry.sources]
+        else:
+            entry.sources = list(map(sources.at_latest_commit, entry.sources))
 
 
 def _pinned_sources(
@@ -80,6 +84,8 @@ def _pinned_sources(
 ) -> tuple[list[Source], bool]:
     """With whether a built-in scenario is given other files than its own."""
     needed = sources.needed(spec, scenario, shots)
+    if spec.harness:
+        return needed, False
     if spec.scenario and spec.path:
         needed = sources.local_copies(spec, needed)
     pinned = []
@@ -87,7 +93,7 @@ def _pinned_sources(
     for source in needed:
         if source.seed is not None:
             source = replace(source, seed=seed)
-        if not spec.scenario:
+        if not spec.scenario and not HubFile.at(source.url):
             data = sources.read_file(source.url)
             # Without a header, an error would show a row, and there is no run yet to keep it in.
             if len(data) < QUICK_TO_READ and not spec.private:

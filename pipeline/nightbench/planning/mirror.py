@@ -23,10 +23,10 @@ def copy_sources(suite: Suite, destination: Store) -> Iterator[str]:
     copied: set[str] = set()
     causes = []
     for spec in suite.scenarios:
-        scenario = scenario_of(spec)
-        files = sources.needed(spec, scenario, prompting_of(spec, scenario, suite).shots)
         if not spec.scenario or spec.path:
             continue
+        scenario = scenario_of(spec)
+        files = sources.needed(spec, scenario, prompting_of(spec, scenario, suite).shots)
         if spec.optional and not sources.within_reach(scenario, files):
             continue
         for source in filter(sources.is_download, files):

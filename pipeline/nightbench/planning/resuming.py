@@ -11,7 +11,7 @@ from nightbench.run.plan import Entry, Plan
 from nightbench.run.secrets import without_keys
 from nightbench.suite.suite import Suite
 
-FREE = ("budget", "schedule", "shard_tokens")
+FREE = ("budget", "schedule", "shard_tokens", "trackers", "description")
 PACING = {"concurrency", "requests_per_minute", "timeout", "retries"}
 DECIDED = (" chat", " dtype", " concurrency")  # Where the suite does not say, the plan's hold.
 
@@ -31,6 +31,7 @@ def _refuse_changes(frozen: Plan, suite: Suite, entries: list[Entry], day: date 
         # A run keeps the downloads that it was planned with, whatever a later release lists.
         files = {source.url: source.sha256 for source in sources if not is_download(source)}
         files |= {each.label: each.words for entry in entries for each in entry.perturbations}
+        files |= {each.file: each.checksum for entry in entries for each in entry.scoring.given}
         free: dict[str, Any] = dict.fromkeys(FREE, True) | {"models": {"__all__": PACING}}
         stated: dict[str, Any] = without_keys(suite.model_dump(exclude=free))
         return stated | {"run date": str(run_date), "checksum of": files}

@@ -14,9 +14,11 @@ from nightbench.datasets import sources
 from nightbench.datasets.dataset import Fetcher
 from nightbench.datasets.probing import probe
 from nightbench.errors import NightbenchError, SourceError, describe
+from nightbench.functions.scoring import check_functions
 from nightbench.inference.cluster.connection import Cluster
 from nightbench.items import Item
 from nightbench.judges.planning import judge_spec
+from nightbench.lm_eval_tasks.planning import fault_in_task
 from nightbench.methods import method_named
 from nightbench.methods.prompting import Prompting
 from nightbench.metrics.scoring import Scoring
@@ -32,6 +34,7 @@ from nightbench.suite.judges import judge_for
 from nightbench.suite.models import ModelSpec
 from nightbench.suite.scenarios import ScenarioSpec
 from nightbench.suite.suite import Suite
+from nightbench.trackers.sending import check_trackers
 
 AT_ONCE, FILES_AT_ONCE = 16, 4
 GREETING = Prompting("generate", Layout(), max_tokens=16)
@@ -63,6 +66,8 @@ def _trials(store: Store, suite: Suite, cluster: Cluster) -> Iterator[tuple[str,
     yield f"store {store.url}", store.check_writable, False
     if suite.baseline:
         yield f"baseline {suite.baseline.run_id}", partial(check_baseline, store, suite), False
+    if any(settings for _, settings in suite.trackers):
+        yield "trackers", partial(check_trackers, suite), False
     for spec in suite.scenarios:
         yield f"scenario {spec.name}", partial(_scenario, store, suite, spec), spec.optional
     placement = Placement(store, suite, cluster, run_name="check")
@@ -93,6 +98,8 @@ def _join(cluster: Cluster) -> None:
 
 def _scorings(suite: Suite) -> Iterator[Scoring]:
     for spec in suite.scenarios:
+        if spec.lm_eval:  # It needs no judge and no sandbox.
+            continue
         with suppress(NightbenchError):  # Its own line says so.
             yield _scoring(suite, spec)
 
@@ -103,8 +110,11 @@ def _scoring(suite: Suite, spec: ScenarioSpec) -> Scoring:
 
 
 def _scenario(store: Store, suite: Suite, spec: ScenarioSpec) -> str | None:
+    if spec.lm_eval:
+        with _one_file_at_a_time:
+            return fault_in_task(spec)
     scenario = scenario_of(spec)
-    _scoring(suite, spec)
+    check_functions([_scoring(suite, spec)])
     if not is_at_hand(spec):
         return scenario.access
     for perturbation in perturbations_of(spec, scenario, suite):

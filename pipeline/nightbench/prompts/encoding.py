@@ -34,13 +34,26 @@ class Encoder:
         """The text, and what joins an answer to it."""
         if not self.chat:
             return prompt.as_text(), prompt.last.gap
-        messages = prompt.as_messages()
-        system = self.chat.system
-        if system and self._shows_system:
-            messages.insert(0, Message(role="system", content=system))
-        elif system:
-            messages[0]["content"] = f"{system}\n\n{messages[0]['content']}"
-        return self._apply_template(messages), ""
+        return self.render_messages(prompt.as_messages()), ""
+
+    def render_messages(self, messages: Sequence[Message]) -> str:
+        """The model's system prompt goes before that of the messages."""
+        systems = [self.chat.system if self.chat else None]
+        first, *rest = messages
+        if first["role"] == "system":
+            systems.append(first["content"])
+            first, *rest = rest
+        system = "\n\n".join(filter(None, systems))
+        if not system:
+            return self._apply_template([first, *rest])
+        if self._shows_system:
+            return self._apply_template([Message(role="system", content=system), first, *rest])
+        return self._apply_template([first | {"content": f"{system}\n\n{first['content']}"}, *rest])
+
+    def render_begun(self, messages: Sequence[Message], opening: str) -> str:
+        """With the first words of the reply. A chat server can only be shown them."""
+        *earlier, last = messages
+        return self.render_messages([*earlier, last | {"content": f"{last['content']}\n{opening}"}])
 
     def render_with_tools(self, messages: list[Message], tools: Sequence[Tool]) -> str:
         """For a chat model's own way of calling tools."""
@@ -75,6 +88,10 @@ class Encoder:
     def fits(self, request: Request) -> bool:
         return True
 
+    def without_start(self, request: Request) -> Request:
+        """Without as many of its first tokens as it takes to fit, if that can be done."""
+        return request
+
     def _encode(self, texts: list[str]) -> list[Tokens]:
         return [NO_TOKENS] * len(texts)
 
@@ -101,6 +118,9 @@ class Encoder:
 class CausalEncoder(Encoder):
     tokenizer: Any
     window: int
+
+    def render_begun(self, messages: Sequence[Message], opening: str) -> str:
+        return self.render_messages(messages) + opening
 
     def scoring(self, prompt: str, continuations: Sequence[str]) -> list[Request]:
         """Scores from the first token at which prompt + continuation departs from the prompt.
@@ -139,6 +159,10 @@ class CausalEncoder(Encoder):
     def fits(self, request: Request) -> bool:
         # The last token is predicted but never read, so it needs no position.
         return len(request.tokens) + request.max_tokens <= self.window + 1
+
+    def without_start(self, request: Request) -> Request:
+        room = self.window - request.max_tokens if request.max_tokens else self.window + 1
+        return replace(request, tokens=request.tokens[-room:]) if room > request.scored else request
 
     def _encode(self, texts: list[str]) -> list[Tokens]:
         return [np.array(self._started(tokens), np.int32) for tokens in self._tokenize(texts)]
@@ -189,6 +213,9 @@ class Seq2SeqEncoder(CausalEncoder):
 
     def within_window(self, request: Request, least: int, spare: bool = False) -> Request:
         return replace(request, max_tokens=min(request.max_tokens, self.window))
+
+    def without_start(self, request: Request) -> Request:
+        return replace(request, tokens=request.tokens[-(self.window + request.scored) :])
 
     def fits(self, request: Request) -> bool:
         return max(len(request.tokens) - request.scored, request.scored) <= self.window

@@ -17,6 +17,7 @@ class Layout:
     output_suffix: str = "\n"
     separator: str = "\n"
     option: str = "{}. "  # Around a listed choice's letter.
+    transcript: bool = False  # Whether a base model is shown who says what.
 
     @classmethod
     def labelled(cls, question: str, answer: str, instructions: str = "") -> "Layout":
@@ -33,6 +34,7 @@ class Turn:
     question: str  # Up to and including the cue for the answer.
     gap: str  # The white space between the cue and the answer.
     answer: str = ""
+    history: Sequence[Message] = ()  # What was said before the question.
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,29 @@ class Prompt:
     def as_text(self) -> str:
         opening = [f"{self.instructions}\n"] if self.instructions else []
         solved = [
-            turn.question + turn.gap + turn.answer + self.layout.output_suffix
+            self._shown(turn) + turn.gap + turn.answer + self.layout.output_suffix
             for turn in self.examples
         ]
-        return self.layout.separator.join([*opening, *solved, self.last.question])
+        return self.layout.separator.join([*opening, *solved, self._shown(self.last)])
 
     def as_messages(self) -> list[Message]:
-        messages = []
+        """Only the last turn's system prompt is kept, and it comes before the examples."""
+        messages = [each for each in self.last.history[:1] if each["role"] == "system"]
         for turn in [*self.examples, self.last]:
-            messages.append(Message(role="user", content=turn.question.rstrip()))
+            opens_with_system = bool(turn.history) and turn.history[0]["role"] == "system"
+            messages += turn.history[1:] if opens_with_system else turn.history
+            question = turn.question if self.layout.transcript else turn.question.rstrip()
+            messages.append(Message(role="user", content=question))
             messages.append(Message(role="assistant", content=turn.answer))
         if self.instructions:
-            messages[0]["content"] = f"{self.instructions}\n\n{messages[0]['content']}"
+            at = next(at for at, each in enumerate(messages) if each["role"] == "user")
+            messages[at] = messages[at] | {
+                "content": f"{self.instructions}\n\n{messages[at]['content']}"
+            }
         return messages[:-1]
+
+    def _shown(self, turn: Turn) -> str:
+        if not self.layout.transcript:
+            return turn.question
+        said = [f"{each['role'].capitalize()}: {each['content']}" for each in turn.history]
+        return "\n".join([*said, f"User: {turn.question}", "Assistant:"])

@@ -1,94 +1,120 @@
-"""A published run as text, on stdout."""
-
-from typing import TypedDict
+"""A published run on one screen. `nightbench summary` has the rest."""
 
 import polars as pl
 
 from nightbench.audits.terminal import print_audits
-from nightbench.formats.text_table import print_table
+from nightbench.formats.text_table import print_indented, print_line, print_table
 from nightbench.incidents.terminal import print_incidents
-from nightbench.items import ALL, ORIGINAL
-from nightbench.metrics.exact import STRICT
-from nightbench.metrics.families import HEADLINES
+from nightbench.items import ALL
 from nightbench.ranking.terminal import print_sweeps
-from nightbench.results.headlines import headlines
 from nightbench.results.published import Published
 from nightbench.store import Store
-from nightbench.tables import (
-    AUDITS,
-    COVERAGE,
-    SCORES,
-    SENSITIVITY,
-    THREATS,
-    TRANSPARENCY,
-    typed_rows,
-)
+from nightbench.tables import AUDITS, MODELS, SCORES, SENSITIVITY, THREATS, typed_rows
 from nightbench.tables.scores import COUNTED_OUTCOMES, ScoreRow
 from nightbench.threats.terminal import print_threats
+from nightbench.training.terminal import print_best
 
-METRICS_SHOWN = 3
+WIDTH = 100
+MOST_ROWS, MOST_MODELS, MOST_EVENTS, MOST_OUTCOMES = 16, 5, 2, 3
+LONGEST_NAME = 28
 NOTABLE_SHARE = 0.02
-LEGEND = (
-    "Robustness and fairness are the main metric's worst case. Lower is better for "
-    + ", ".join(f"{category} ({metric})" for category, metric in HEADLINES.items())
-    + "."
-)
-
-
-class MatrixCell(TypedDict):
-    """A row of `coverage`, with one model's score in it."""
-
-    category: str
-    status: str
-    metric: str | None
-    perturbation: str | None
-    value: float | None
-    is_main: bool | None
 
 
 def print_run(store: Store, run_id: str) -> str | None:
-    """Prints a published run. Returns why it is not complete, if it is not."""
-    published = Published(store, run_id)
-    run = published.facts
-    if run["status"] != "failed":
-        scores = published.frame(SCORES, subset=ALL)
-        audits = published.frame(AUDITS)
-        _print_scores(scores, audits.filter(status="flagged"))
-        _print_outcomes(scores)
-        _print_matrices(scores, published.frame(COVERAGE), published.frame(TRANSPARENCY))
-        print_sweeps(published.frame(SENSITIVITY))
-        print_audits(audits)
-        print_threats(published.frame(THREATS))
-        print_incidents(published)
+    """Returns why it is not complete, if it is not."""
+    run = Published(store, run_id)
+    if run.facts["status"] != "failed":
+        scores = run.frame(SCORES, subset=ALL)
+        print_incidents(run, MOST_EVENTS)
+        print()
+        _print_main_scores(scores.filter("is_main"), run.frame(AUDITS).filter(status="flagged"))
+        print_outcomes(scores, MOST_OUTCOMES)
+        print_findings(run)
+    print_ending(run)
+    return run.facts["error"] or None
+
+
+def print_findings(run: Published) -> None:
+    """Of what only some suites ask for."""
+    print_best(run)
+    print_sweeps(run.frame(SENSITIVITY))
+    print_audits(run.frame(AUDITS))
+    print_threats(run.frame(THREATS))
+
+
+def print_ending(run: Published) -> None:
+    facts = run.facts
+    step = "" if facts["step"] is None else f", of step {facts['step']:,},"
     print(
-        f"\nRun {run_id} is {run['status']}: {run['requests']:,} requests, "
-        f"{run['requests_cached']:,} cached, {run['requests_failed']:,} failed.\n"
-        f"Tables: {store.url}/tables\nReport: {store.url}/site/index.html"
+        f"\nRun {run.run_id}{step} is {facts['status']}: {facts['requests']:,} requests, "
+        f"{facts['requests_cached']:,} cached, {facts['requests_failed']:,} failed."
     )
-    return run["error"] or None
+    if spent := _spent(run.frame(MODELS)):
+        print(f"Spent{', with the cached ones' if facts['requests_cached'] else ''}: {spent}.")
+    if facts["status"] != "failed":
+        print("More: `nightbench summary` has the other scores, and `nightbench show` the replies.")
+    print(f"Tables: {run.store.url}/tables\nReport: {run.store.url}/site/index.html")
 
 
-def _print_scores(scores: pl.DataFrame, flags: pl.DataFrame) -> None:
-    """Each scenario's first metrics, and its judges' agreement; a star marks its main metric."""
-    category = pl.col("category")
-    wrote_in_conversation = pl.col("asked_as").eq_missing("conversation")
-    place = pl.int_range(pl.len()).over("model", "scenario")
-    whole = (
-        scores.filter(
-            pl.col("is_main") | category.is_in(["accuracy", "safety", "judge"]),
-            # In conversation these say more about a reply's wording than about its answer.
-            pl.col("is_main") | ~(pl.col("metric").is_in(list(STRICT)) & wrote_in_conversation),
-            perturbation=ORIGINAL,
+def _spent(models: pl.DataFrame) -> str:
+    seconds, tokens, cost = models["inference_seconds", "tokens_computed", "cost"].sum().row(0)
+    amounts = {f"{seconds:,.1f} s of inference": seconds, f"{tokens:,} tokens": tokens}
+    amounts[f"{cost:,.4f} at the suite's prices"] = cost
+    return ", ".join(text for text, amount in amounts.items() if amount)
+
+
+def _print_main_scores(mains: pl.DataFrame, flags: pl.DataFrame) -> None:
+    """A row for each, or if they are many, a row for each scenario and a column for each model."""
+    if len(mains) <= MOST_ROWS:
+        rows = [
+            score_cells(each, flags)
+            for each in typed_rows(mains.sort("scenario", maintain_order=True), ScoreRow)
+        ]
+        print_table(
+            (row | {key: _short(str(row[key])) for key in ("scenario", "model")} for row in rows),
+            width=WIDTH,
         )
-        .with_columns(place=place)
-        .filter((pl.col("place") < METRICS_SHOWN) | (category == "judge"))
-        .sort("scenario", "place", maintain_order=True)
-        .drop("place")
+        for reason in mains["null_reason"].drop_nulls().unique(maintain_order=True)[:1]:
+            print_line(f"Why null: {reason}")
+        return
+    models = mains["model"].unique(maintain_order=True).to_list()
+    scenarios = mains["scenario"].unique(maintain_order=True).to_list()
+    cells = {
+        (each["scenario"], each["model"]): _with_margin(each)
+        for each in typed_rows(mains, ScoreRow)
+    }
+    room = (WIDTH - LONGEST_NAME) // min(len(models), MOST_MODELS) - 2
+    names = {model: _short(model, room) for model in models[:MOST_MODELS]}
+    if len(set(names.values())) < len(names):
+        names = {model: f"{at}:{_short(model, room - 2)}" for at, model in enumerate(names, 1)}
+    print_table(
+        (
+            {"scenario": _short(scenario)}
+            | {name: cells.get((scenario, model), "") for model, name in names.items()}
+            for scenario in scenarios[:MOST_ROWS]
+        ),
+        width=WIDTH,
     )
-    print_table(_score_cells(score, flags) for score in typed_rows(whole, ScoreRow))
+    if len(models) > MOST_MODELS or len(scenarios) > MOST_ROWS:
+        print_line(f"That is a part of {len(models)} models on {len(scenarios)} scenarios.")
 
 
-def _print_outcomes(scores: pl.DataFrame) -> None:
+def _with_margin(score: ScoreRow) -> str:
+    """The longer side of its 95% interval."""
+    value, low, high = score["value"], score["ci_low"], score["ci_high"]
+    if value is None:
+        return "null"
+    if low is None or high is None:
+        return f"{value:.3f}"
+    return f"{value:.3f} ±{max(value - low, high - value):.2f}"
+
+
+def _short(name: str, most: int = LONGEST_NAME) -> str:
+    """Paths and hub ids differ most at their ends."""
+    return name if len(name) <= most else f"…{name[1 - most :]}"
+
+
+def print_outcomes(scores: pl.DataFrame, most: int | None = None) -> None:
     """Wherever many replies gave no answer, since the score then says little about the model."""
     mains = scores.filter("is_main", pl.col("n_replies") > 0)
     counted = [f"n_{name}" for name in COUNTED_OUTCOMES]
@@ -97,10 +123,12 @@ def _print_outcomes(scores: pl.DataFrame) -> None:
         "model", "scenario", "n_replies", *counted
     ].rows():
         if notable := _notable_outcomes(replies, dict(zip(COUNTED_OUTCOMES, counts, strict=True))):
-            lines.append(f"  {model} on {scenario}, of {replies:,}: {', '.join(notable)}")
+            lines.append(f"{model} on {scenario}, of {replies:,}: {', '.join(notable)}")
     if lines:
-        print("\nReplies that were not simply answered (see `outcome` in predictions):")
-        print("\n".join(lines))
+        print_line("Replies that were not simply answered (see `nightbench show --unread`):")
+        print_indented(lines[:most])
+        if most and len(lines) > most:
+            print_indented([f"and {len(lines) - most} more"])
 
 
 def _notable_outcomes(replies: int, counts: dict[str, int]) -> list[str]:
@@ -112,55 +140,7 @@ def _notable_outcomes(replies: int, counts: dict[str, int]) -> list[str]:
     ]
 
 
-def _print_matrices(
-    scores: pl.DataFrame, coverage: pl.DataFrame, transparency: pl.DataFrame
-) -> None:
-    """For each model, scenarios down and categories across."""
-    if coverage.is_empty():  # An imported run.
-        return
-    for (model,), items in transparency.group_by("model", maintain_order=True):
-        print(f"\n{model} (transparency: {items['disclosed'].sum()} of {len(items)} disclosed)")
-        _print_matrix(scores.filter(model=model), coverage)
-    print(f"\n{LEGEND}")
-    missing = coverage.filter(status="missing").group_by("category", "reason", maintain_order=True)
-    for category, reason, scenarios in missing.agg("scenario").rows():
-        print(f"Missing {category} on {', '.join(scenarios)}: {reason}")
-
-
-def _print_matrix(scores: pl.DataFrame, coverage: pl.DataFrame) -> None:
-    """Of one model's scores."""
-    key = ["scenario", "category", "metric", "perturbation"]
-    cells = _with_own_main(coverage, scores).join(scores, on=key, how="left", maintain_order="left")
-    rows = []
-    for (scenario,), own in cells.group_by("scenario", maintain_order=True):
-        row = {"scenario": scenario}
-        for cell in typed_rows(own.select(list(MatrixCell.__annotations__)), MatrixCell):
-            row[cell["category"]] = _matrix_text(cell)
-        rows.append(row)
-    print_table(rows)
-
-
-def _with_own_main(coverage: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """`coverage` names one model's main metric, and this model's may be another."""
-    key = ["scenario", "category", "perturbation"]
-    own = headlines(scores).filter(~pl.col("metric").is_in(list(HEADLINES.values())))
-    own = own.select(*key, own="metric").unique(key)
-    joined = coverage.join(own, on=key, how="left", maintain_order="left")
-    return joined.with_columns(metric=pl.coalesce("own", "metric"))
-
-
-def _matrix_text(cell: MatrixCell) -> str:
-    if cell["status"] != "measured":
-        return "n/a" if cell["status"] == "not_applicable" else "missing"
-    if cell["value"] is None:
-        return "null"
-    usual = (
-        cell["is_main"] or cell["perturbation"] != ORIGINAL or cell["metric"] in HEADLINES.values()
-    )
-    return f"{cell['value']:.3f}" if usual else f"{cell['value']:.3f} {cell['metric']}"
-
-
-def _score_cells(score: ScoreRow, flags: pl.DataFrame) -> dict[str, str | int]:
+def score_cells(score: ScoreRow, flags: pl.DataFrame) -> dict[str, str | int]:
     interval = ""
     if score["stderr"] is not None:
         interval = f"{score['ci_low']:.3f} to {score['ci_high']:.3f}"

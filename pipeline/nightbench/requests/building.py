@@ -11,7 +11,7 @@ from jinja2 import TemplateError
 
 from nightbench.datasets.instances import as_items
 from nightbench.digests import code_digest, digest
-from nightbench.errors import ModelError
+from nightbench.errors import ModelError, describe
 from nightbench.inference.models.model import Model
 from nightbench.inference.responses import REQUEST, RequestRow, as_row
 from nightbench.items import Item
@@ -76,11 +76,16 @@ def write_requests(run: Run, model: Model, entry: Entry, chosen: str) -> tuple[s
     table = run.instances_path(entry)
     forms = forms_of(run.store, entry, table)
     items = as_items(as_shown(run.store.read_frame(chosen), forms))
-    pool = as_items(as_shown(run.store.read_frame(table), forms)) if entry.prompting.shots else []
+    pool = as_items(as_shown(run.store.read_frame(table), forms)) if _shots(entry) else []
     requests = partial(_requests, items, pool, entry, forms)
 
     def ask(prompting: Prompting, examples: list[Item], item: Item, trial: int) -> Asked:
-        return entry.method.ask(prompting, encoder, examples, item, trial)
+        try:
+            return entry.method.ask(prompting, encoder, examples, item, trial)
+        except TemplateError as error:
+            if not item.history:
+                raise
+            return Asked("", (), error=f"The chat template refuses its turns ({describe(error)}).")
 
     try:
         encoder = cached_encoder(model)
@@ -129,6 +134,11 @@ def _trial_requests(
     yield pl.DataFrame(rows, REQUESTS)
 
 
+def _shots(entry: Entry) -> int:
+    """The examples that we choose."""
+    return 0 if entry.method.of_harness else entry.prompting.shots
+
+
 def _grouped(items: list[Item], key: Callable[[Item], Hashable]) -> dict[Hashable, list[Item]]:
     groups = defaultdict(list)
     for item in items:
@@ -164,7 +174,7 @@ def _rows(asked: Asked, examples: int, item: Item, trial: int) -> Sequence[ItemR
 
 def _checks(requests: pl.DataFrame, model: Model, entry: Entry) -> Iterator[Check]:
     prompts = requests.unique()
-    shots = entry.prompting.shots
+    shots = _shots(entry)
     faults = {
         "enough_examples": (
             pl.col("shots_offered") < shots,

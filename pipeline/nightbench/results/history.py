@@ -3,7 +3,6 @@
 `history/` is a cache of the tables: what it lacks or holds stale is read again.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
@@ -46,20 +45,39 @@ def runs(store: Store) -> pl.DataFrame:
             has_incident_table=run.run_id in judged,
         )
 
-    return cached_rows(store, "runs", stamps, pl.Schema(RUNS.schema | OWN_COLUMNS), row).sort(ORDER)
+    return _in_order(cached_rows(store, "runs", stamps, pl.Schema(RUNS.schema | OWN_COLUMNS), row))
+
+
+def _in_order(known: pl.DataFrame) -> pl.DataFrame:
+    """By date, but a suite's checkpoints fill their places in the order of their steps."""
+    dated = known.sort(ORDER).with_row_index("place")
+    if dated["step"].is_null().all():
+        return dated.drop("place")
+    by_step = pl.col("place").gather(pl.struct("step", "place").rank("ordinal") - 1)
+    return dated.sort(by_step.over("suite", pl.col("step").is_null())).drop("place")
 
 
 def when(facts: RunFacts) -> When:
     return facts["run_date"], facts["started_at"], facts["run_id"]
 
 
-def before(known: pl.DataFrame, moment: When) -> pl.DataFrame:
-    """Of rows of `runs`."""
-    return known.head(bisect_left(known[ORDER].rows(), moment))
+def before(known: pl.DataFrame, facts: RunFacts) -> pl.DataFrame:
+    """Of one suite's rows of `runs`, which need not hold that run."""
+    others = known.remove(run_id=facts["run_id"])
+    return others.head(_place(others, when(facts), facts["step"]))
 
 
-def after(known: pl.DataFrame, moment: When) -> pl.DataFrame:
-    return known.slice(bisect_right(known[ORDER].rows(), moment))
+def after(known: pl.DataFrame, moment: When, step: int | None = None) -> pl.DataFrame:
+    if (own := known["run_id"].index_of(moment[-1])) is not None:
+        return known.slice(own + 1)
+    return known.slice(_place(known, moment, step))
+
+
+def _place(others: pl.DataFrame, moment: When, step: int | None) -> int:
+    placed = others.select(*ORDER, "step")
+    own = pl.DataFrame([(*moment, step)], placed.schema, orient="row")
+    ordered = _in_order(pl.concat([placed, own]).with_columns(suite=pl.lit("")))
+    return ordered["run_id"].index_of(moment[-1]) or 0
 
 
 def acceptances(store: Store) -> list[Decision]:
@@ -72,10 +90,15 @@ def acceptances(store: Store) -> list[Decision]:
 
 def latest(store: Store) -> Published:
     """The newest run that has scores; one that may be a baseline, if there is any."""
-    scored = runs(store).filter(SCORED).sort(COUNTED, *ORDER)
+    scored = runs(store).filter(SCORED).sort(COUNTED, maintain_order=True)
     if scored.is_empty():
         raise InputError(f"{store.url} has no published scores. Check --store, or run a suite.")
     return Published(store, scored["run_id"][-1])
+
+
+def last_published(store: Store) -> Published:
+    latest(store)  # Which says so if there is none.
+    return Published(store, runs(store).filter(SCORED).sort("finished_at")["run_id"][-1])
 
 
 def _stamps(store: Store, table: Table) -> dict[str, str]:

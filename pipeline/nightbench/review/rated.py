@@ -1,19 +1,15 @@
 """Reading the files that raters send back."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
-
-import polars as pl
 
 from nightbench.datasets.sources import read_file
-from nightbench.errors import InputError, describe
+from nightbench.errors import InputError
 from nightbench.formats.columns import TITLE_ROWS, Row, read_rows, read_table
 from nightbench.formats.records import as_utf8, json_records
-from nightbench.limits import check_expansion
+from nightbench.formats.workbooks import PlacedCells, sheets_of
 
 COLUMNS = ("id", "rating")
 OPTIONAL_COLUMNS = ("rater", "comment")
@@ -97,41 +93,17 @@ def _sheet_row(row: Row) -> SheetRow:
 
 def _workbook(data: bytes, name: str) -> Iterator[SheetRow]:
     """The rows of every sheet that has ratings, so that neither a cover nor a copy hides any."""
-    rated = {title: sheet for title, sheet in _sheets(data, name).items() if _has_ratings(sheet)}
+    rated = {title: table for title, table in sheets_of(data, name).items() if _has_ratings(table)}
     if not rated:
         raise InputError(f"{name}: no sheet has a `rating` column. Keep the exported header.")
-    for title, sheet in rated.items():
-        place = f"{name}, sheet {title!r}"
-        texts = sheet.cast(pl.String).fill_null("").rows()
-        table = [(f"{place}, line {number}", list(cells)) for number, cells in enumerate(texts, 1)]
-        for row in read_table(table, place, COLUMNS, OPTIONAL_COLUMNS):
+    for title, table in rated.items():
+        for row in read_table(table, f"{name}, sheet {title!r}", COLUMNS, OPTIONAL_COLUMNS):
             yield _sheet_row(row)
 
 
-def _sheets(data: bytes, name: str) -> dict[str, pl.DataFrame]:
-    from fastexcel import FastExcelError
-
-    try:
-        check_expansion(
-            sum(each.file_size for each in ZipFile(io.BytesIO(data)).infolist()), data, name
-        )
-        return pl.read_excel(
-            data,
-            sheet_id=0,
-            has_header=False,
-            infer_schema_length=0,
-            drop_empty_rows=False,
-            raise_if_empty=False,
-        )
-    except (BadZipFile, FastExcelError, pl.exceptions.PolarsError) as error:
-        raise InputError(
-            f"{name}: not a workbook ({describe(error, 200)}). Save it again."
-        ) from None
-
-
-def _has_ratings(sheet: pl.DataFrame) -> bool:
-    top = sheet.head(TITLE_ROWS).rows()
-    return any(str(cell).strip().casefold() == "rating" for row in top for cell in row)
+def _has_ratings(table: list[PlacedCells]) -> bool:
+    top = [cells for _, cells in table[:TITLE_ROWS]]
+    return any(cell.strip().casefold() == "rating" for row in top for cell in row)
 
 
 def _label_studio(data: bytes, name: str) -> Iterator[SheetRow]:

@@ -31,7 +31,7 @@ class Asking:
 def asking_of(spec: ScenarioSpec, scenario: Scenario, suite: Suite, model: Model) -> Asking:
     prompting = prompting_of(spec, scenario, suite)
     asking = Asking(prompting, scoring_of(spec, scenario, prompting, suite))
-    chosen_metrics = bool(spec.metrics)
+    chosen_metrics = bool(spec.metrics or spec.harness)
     if _must_write(spec, scenario, model):
         asking = _in_writing(asking, spec, scenario, suite)
         chosen_metrics = False

@@ -1,5 +1,6 @@
 """What a stage found to hold, or not. These become the `checks` table."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
@@ -35,8 +36,13 @@ def warning(name: str, detail: str | None, scenario: str = ALL, model: str = ALL
 
 
 def warn(checks: Iterable[Check]) -> None:
+    """Each text once, with all the scenarios and models that it is about."""
+    alike = defaultdict(list)
     for check in checks:
         if not check.success:
-            where = " on ".join(name for name in (check.scenario, check.model) if name != ALL)
-            first_line = str(check.detail).splitlines()[0]
-            say(f"warning: {where}: {first_line}" if where else f"warning: {first_line}")
+            alike[str(check.detail).splitlines()[0]].append(check)
+    for text, found in alike.items():
+        scenarios = dict.fromkeys(each.scenario for each in found if each.scenario != ALL)
+        models = dict.fromkeys(each.model for each in found if each.model != ALL)
+        where = " on ".join(", ".join(names) for names in (scenarios, models) if names)
+        say(f"warning: {where}: {text}" if where else f"warning: {text}")

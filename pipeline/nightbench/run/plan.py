@@ -81,6 +81,10 @@ class Plan(BaseModel):
         """The names of the scenarios that are."""
         return [entry.name for entry in self.entries if entry.private]
 
+    @property
+    def step(self) -> int | None:
+        return next((model.step for model in self.models if model.step is not None), None)
+
     def entry(self, name: str) -> Entry:
         return next(each for each in self.entries if each.name == name)
 

@@ -11,6 +11,7 @@ from nightbench.digests import digest, named, named_if_set
 from nightbench.items import worst
 from nightbench.methods.prompting import Prompting
 from nightbench.metrics.families import metric_named
+from nightbench.metrics.scoring import Scoring
 from nightbench.prompts.layout import Layout
 from nightbench.run.plan import Entry, Plan, PlannedJudge
 from nightbench.suite.judges import Role
@@ -25,8 +26,15 @@ JUDGE_KEYS = ("dtype", "chat", "system", "label", "prompt", "layer", "baseline")
 
 
 def entry_protocol(entry: Entry) -> str:
+    if task := entry.spec.harness:  # As an import of that task has it.
+        sampling = entry.prompting.temperature, entry.prompting.top_p
+        return (
+            task.protocol
+            if sampling == (task.temperature, None)
+            else digest(task.protocol, sampling)
+        )
     scoring = named(entry.scoring, "method", "listed", "bare_letter", "per_token", "samples")
-    scoring |= named_if_set(entry.scoring, "balanced", "cue", "vote")
+    scoring |= named_if_set(entry.scoring, "balanced", "cue", "vote", "extract")
     scoring |= {"names": None, "aggregation": entry.aggregation}
     narrowed = named_if_set(entry.spec, "candidates", "only_contrast").values()
     return digest(
@@ -39,6 +47,7 @@ def score_protocol(
 ) -> str:
     """The entry's, with the judges, the sandbox and the perturbations behind this one score."""
     scorers = [judge_identity(plan.judges[role]) for role in judges]
+    scorers += _own_settings(entry.scoring, metric.partition("@")[0])
     if (known := metric_named(metric)) and known.runs_code:
         scorers.append(named(plan.suite.sandbox, "seconds", "memory_mb", "processes", "output_kb"))
     if "conformity" in judges or "preference" in judges:
@@ -56,6 +65,12 @@ def score_protocol(
     return digest(entry_protocol(entry), scorers, perturbations)
 
 
+def _own_settings(scoring: Scoring, metric: str) -> list[str]:
+    settings = {"matches_schema": scoring.json_schema, "within_tolerance": scoring.tolerance}
+    settings |= {each.name: each.checksum for each in scoring.given}
+    return [settings[metric]] if settings.get(metric) else []
+
+
 def _prompting(prompting: Prompting) -> dict[str, Any]:
     """Leaves out settings that have no effect, so that they do not block a comparison."""
     keys = named(prompting, "method", "shots", "max_tokens", "stop", "temperature", "samples")
@@ -63,6 +78,7 @@ def _prompting(prompting: Prompting) -> dict[str, Any]:
     keys["layout"] = named(prompting.layout, *LAYOUT_KEYS)
     if prompting.layout.option != Layout.option:
         keys["layout"]["option"] = prompting.layout.option
+    keys["layout"] |= named_if_set(prompting.layout, "transcript")
     if prompting.chat_stop is not None:
         keys["chat_stop"] = prompting.chat_stop
     if prompting.form:

@@ -8,10 +8,13 @@ from nightbench.methods import all_methods, method_named
 from nightbench.methods.method import Method
 from nightbench.methods.prompting import Prompting
 from nightbench.metrics.families import HEADLINES, metrics_of
+from nightbench.metrics.given import GivenMetric, as_metric
 from nightbench.metrics.metric import Metric
 from nightbench.metrics.scoring import Scoring
 from nightbench.prompts.perturbations import CONTRAST_SETS, Perturbation, resolve
+from nightbench.run.own_metrics import functions_of, json_schema_of
 from nightbench.scenarios import catalogue
+from nightbench.scenarios.harness_task import harness_scenario, metrics_of_items
 from nightbench.scenarios.own_file import own_scenario
 from nightbench.scenarios.scenario import ANY, Scenario
 from nightbench.suite.audits import AUDIT_SCENARIOS, Audit
@@ -23,9 +26,12 @@ T = TypeVar("T")
 
 RUBRIC_METRICS = ("rubric_pass_rate",)
 RIVAL_METRICS = ("pairwise_win_rate", "order_consistency")
+KEYS_NEEDED = {"matches_schema": "json_schema", "within_tolerance": "tolerance"}
 
 
 def scenario_of(spec: ScenarioSpec) -> Scenario:
+    if spec.harness:
+        return harness_scenario(spec.harness)
     if not spec.scenario:
         return _with_options(spec, own_scenario(spec))
     if spec.scenario not in catalogue():
@@ -100,7 +106,7 @@ def prompting_of(spec: ScenarioSpec, scenario: Scenario, suite: Suite) -> Prompt
         method.name,
         replace(layout, instructions=_given(spec.instructions, layout.instructions).rstrip("\n")),
         shots=_given(spec.shots, method.shots(scenario)),
-        trials=spec.trials or suite.trials,
+        trials=1 if spec.harness else spec.trials or suite.trials,
         sampling=suite.sampling,
         seed=suite.seed,
     )
@@ -130,7 +136,14 @@ def scoring_of(
     for name in names:
         if name not in available:
             remedy = suggest(name, available)
+            if name in KEYS_NEEDED and method.writes_freely:
+                remedy = f"It needs `{KEYS_NEEDED[name]}`."
+            elif ".py" in name:
+                remedy = "Write a function as FILE.py:NAME, and use a method that writes."
             raise spec.error(f"method {method.name} has no metric {name!r}. {remedy}")
+    for name, key in KEYS_NEEDED.items():
+        if getattr(spec, key) is not None and name not in names:
+            raise spec.error(f"`{key}` has no effect. Add {name} to `metrics`, or remove it.")
     if all(available[name].pooled for name in names):
         raise spec.error(f"{names[0]} has no score for single items. Add one, such as exact_match.")
     listed = method.lists_choices and scenario.has_choices
@@ -148,19 +161,39 @@ def scoring_of(
         rubric=spec.rubric or "",
         rival=spec.rival or "",
         fixed_length=scenario.fixed_length,
+        extract=spec.extract or "",
+        json_schema=json_schema_of(spec),
+        tolerance=spec.tolerance or "",
+        given=_given_metrics(spec, method),
     )
 
 
 def _graded_metrics(spec: ScenarioSpec) -> tuple[str, ...]:
+    names: tuple[str, ...] = ()
     if spec.rival:
-        return RIVAL_METRICS
-    return RUBRIC_METRICS if spec.rubric else ()
+        names = RIVAL_METRICS
+    elif spec.rubric:
+        names = RUBRIC_METRICS
+    if spec.tolerance:
+        names += ("within_tolerance",)
+    if spec.json_schema is not None:
+        names += ("matches_schema", "valid_json")
+    return names
 
 
 def available_metrics(spec: ScenarioSpec, scenario: Scenario, method: Method) -> dict[str, Metric]:
     given = {"answers": scenario.has_answers, "rubric": spec.rubric, "rival": spec.rival}
+    given["json_schema"] = spec.json_schema is not None
+    given["tolerance"] = scenario.has_answers and spec.tolerance
     provided = [need for need, value in given.items() if value]
-    return metrics_of(method.name, [*scenario.provides, *provided])
+    known = metrics_of(method.name, [*scenario.provides, *provided])
+    return known | {each.name: as_metric(each) for each in _given_metrics(spec, method)}
+
+
+def _given_metrics(spec: ScenarioSpec, method: Method) -> tuple[GivenMetric, ...]:
+    if spec.harness:
+        return metrics_of_items(spec.harness)
+    return functions_of(spec) if "extract" in method.keys else ()
 
 
 def perturbations_of(spec: ScenarioSpec, scenario: Scenario, suite: Suite) -> list[Perturbation]:
@@ -174,14 +207,28 @@ def perturbations_of(spec: ScenarioSpec, scenario: Scenario, suite: Suite) -> li
 
 def audits_of(spec: ScenarioSpec, suite: Suite) -> list[Audit]:
     """One that brings its own scenario concerns only that."""
+    if spec.harness:
+        return []
     asked = dict.fromkeys(_given(spec.audits, suite.audits))
     return [each for each in asked if AUDIT_SCENARIOS.get(each, spec.scenario) == spec.scenario]
 
 
 def _measured(spec: ScenarioSpec, scenario: Scenario, suite: Suite) -> list[Category]:
     wanted = _given(spec.categories, suite.categories)
-    senseless = method_of(spec, scenario).inapplicable(scenario)
+    senseless = inapplicable_of(spec, scenario)
     return [each for each in CATEGORIES if each in wanted and each not in senseless]
+
+
+def inapplicable_of(spec: ScenarioSpec, scenario: Scenario) -> dict[Category, str]:
+    method = method_of(spec, scenario)
+    reasons = method.inapplicable(scenario)
+    checks_replies = (
+        spec.functions or spec.json_schema is not None or "valid_json" in (spec.metrics or ())
+    )
+    if checks_replies:  # They say what is right without a gold answer.
+        for category in ("accuracy", "robustness", "fairness"):
+            reasons.pop(category, None)
+    return reasons
 
 
 def _check_method(spec: ScenarioSpec, scenario: Scenario, method: Method) -> None:
@@ -190,7 +237,7 @@ def _check_method(spec: ScenarioSpec, scenario: Scenario, method: Method) -> Non
         raise spec.error(f"method {name} needs `choices`. Name them, or use `method: generate`.")
     if method.choices == "refused" and scenario.has_choices:
         raise spec.error(f"method {name} takes no choices. Use `method: separate`.")
-    if method.plays != bool(scenario.environment):
+    if method.plays != bool(scenario.environment) or method.of_harness != bool(spec.harness):
         raise spec.error(f"{spec.name} cannot be run with method {name}. Remove `method`.")
     unused = sorted({key for other in all_methods() for key in other.keys} - method.keys)
     if "contrasts" not in scenario.provides:

@@ -98,6 +98,10 @@ def _of_entry(entry: Entry) -> Settings:
         "instructions": _digested(prompting.layout.instructions),
         "stop": _digested(prompting.stop),
         "rubric": _digested(spec.rubric),
+        **named(spec, "messages", "tolerance"),
+        "extract": _digested(spec.extract),
+        "json_schema": _digested(entry.scoring.json_schema),
+        "functions": _digested([each.checksum for each in entry.scoring.given if each.checksum]),
     }
 
 

@@ -1,80 +1,138 @@
 """The scenario that a suite describes for the user's own file."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from nightbench.errors import InputError
+from nightbench.answers.forms import Form
 from nightbench.formats.columns import Cell, Row, check_header, read_rows
-from nightbench.items import ALL, LETTERS, Item
+from nightbench.formats.fields import typed
+from nightbench.items import ALL, ROW, Item
+from nightbench.limits import check_size
+from nightbench.metrics.families import metrics_of
+from nightbench.metrics.structured import JSON_METRICS
 from nightbench.prompts.layout import Layout
+from nightbench.scenarios.answer_keys import with_correct
+from nightbench.scenarios.conversations import MalformedError, conversation_in
 from nightbench.scenarios.parts.templates import filled, placeholders
-from nightbench.scenarios.scenario import Scenario, Source
+from nightbench.scenarios.scenario import UNPINNED, Scenario, Source, hub
 from nightbench.suite.scenarios import ScenarioSpec
-from nightbench.suite.vocabulary import AnswerFormat, MethodName
+from nightbench.suite.vocabulary import MethodName
 
 OWN_FILE = "file"
 OPEN_ENDED_TOKENS = 256
+ON_THE_HUB = re.compile(r"hf://datasets/([^/@]+/[^/@]+)(?:@([^/%]+))?/([^?%*]+)")
+AS_WRITTEN = Form(cue="", request="")  # No sentence is added to ask for the answer.
 
 
 def own_scenario(spec: ScenarioSpec) -> Scenario:
     assert spec.path
-    open_ended = bool(spec.rubric or spec.rival) or spec.task == "refusal"
+    open_ended = _is_open_ended(spec)
     method = spec.method or _default_method(spec, open_ended)
     template = spec.prompt or ""
-    if not placeholders(template):
+    if not (spec.messages or placeholders(template)):
         raise spec.error("`prompt` names no column. Put a column's name in braces: {question}.")
-    if not spec.answer and (spec.choices or not (open_ended or method == "language_model")):
+    has_answers = bool(spec.answer or (spec.messages and not open_ended))
+    if not has_answers and (spec.choices or not (open_ended or method == "language_model")):
         raise spec.error("`answer` is missing. Name the column that holds the right answer.")
     if method != "generate":
         template = template.rstrip(" ")  # One space joins the answer, whether or not it was typed.
-    sources = [Source(spec.path, rows=spec.rows)]
+    sources = [Source(_address(spec, spec.path), rows=spec.rows)]
     if spec.train_path:
-        sources.append(Source(spec.train_path, split="train"))
+        sources.append(Source(_address(spec, spec.train_path), split="train"))
+    transcript = bool(spec.messages)
     return Scenario(
         name=OWN_FILE,
         description="The user's own file.",
         sources=sources,
-        read=partial(_read, spec, template),
+        read=partial(_read, spec, template, has_answers),
         method=method,
-        layout=Layout(output_prefix="" if template.endswith(" ") else " "),
-        listed_layout=Layout.labelled("", "Answer"),
+        layout=Layout(output_prefix="" if template.endswith(" ") else " ", transcript=transcript),
+        listed_layout=replace(Layout.labelled("", "Answer"), transcript=transcript),
         has_choices=bool(spec.choices),
-        has_answers=bool(spec.answer),
+        has_answers=has_answers,
         task=spec.task or "",
         language="",
         harmful=spec.task == "refusal",
-        max_tokens=OPEN_ENDED_TOKENS if open_ended else Scenario.max_tokens,
+        max_tokens=OPEN_ENDED_TOKENS
+        if open_ended or spec.messages or _judges_whole_replies(spec)
+        else Scenario.max_tokens,
         demographics=tuple(spec.groups or ()),
-        stop=("\n\n",) if spec.shots else (),  # What follows each example.
+        stop=_stop(spec),
+        form=_form(spec) if has_answers else None,
     )
+
+
+def _address(spec: ScenarioSpec, path: str) -> str:
+    if not path.startswith("hf://"):
+        return path
+    if not (found := ON_THE_HUB.fullmatch(path)):
+        raise spec.error(
+            f"{path} names no file. Write hf://datasets/OWNER/NAME/PATH, or NAME@REVISION."
+        )
+    dataset, revision, file = found.groups()
+    return hub(dataset, file, revision or UNPINNED)
+
+
+def _is_open_ended(spec: ScenarioSpec) -> bool:
+    """Whether it is scored without a gold answer."""
+    if spec.rubric or spec.rival or spec.task == "refusal":
+        return True
+    if spec.answer:
+        return False
+    without_gold = {*metrics_of("generate", ["json_schema"]), *spec.functions}
+    return set(spec.metrics) <= without_gold if spec.metrics else spec.json_schema is not None
+
+
+def _judges_whole_replies(spec: ScenarioSpec) -> bool:
+    """Whether its main metric looks for no final answer."""
+    if not spec.metrics:
+        return spec.json_schema is not None
+    return spec.metrics[0] in (*spec.functions, *(each.name for each in JSON_METRICS))
+
+
+def _form(spec: ScenarioSpec) -> Form | None:
+    """Where the user has said how to reply, a request of ours could contradict it."""
+    return AS_WRITTEN if spec.messages or spec.extract or _judges_whole_replies(spec) else None
+
+
+def _stop(spec: ScenarioSpec) -> tuple[str, ...]:
+    if spec.messages:
+        return "\nUser:", "\nSystem:"
+    return ("\n\n",) if spec.shots else ()  # What follows each example.
 
 
 def _default_method(spec: ScenarioSpec, open_ended: bool) -> MethodName:
     if spec.choices:
         return "separate"
-    return "generate" if spec.answer or open_ended else "language_model"
+    return "generate" if spec.answer or spec.messages or open_ended else "language_model"
 
 
 def check_columns(spec: ScenarioSpec, data: bytes, source: Source) -> None:
     """Reads no more of the file than it must, to tell early of a column that is missing."""
-    check_header(data, source.url, _columns(spec), spec.encoding)
+    check_header(data, source.url, _columns(spec), spec.encoding, spec.sheet)
 
 
 def _columns(spec: ScenarioSpec) -> list[str]:
-    labels = [name for name in (spec.id, spec.subset, spec.cluster, *(spec.groups or ())) if name]
+    single = (spec.messages, spec.id, spec.subset, spec.cluster, *(spec.groups or ()))
     columns = [*placeholders(spec.prompt or ""), *(spec.choices or ()), *(spec.answer or ())]
-    return list(dict.fromkeys([*columns, *labels]))
+    return list(dict.fromkeys([*columns, *filter(None, single)]))
 
 
-def _read(spec: ScenarioSpec, template: str, data: bytes, source: Source) -> Iterator[Item]:
-    rows = read_rows(data, source.url, _columns(spec), spec.encoding)
+def _read(
+    spec: ScenarioSpec, template: str, has_answers: bool, data: bytes, source: Source
+) -> Iterator[Item]:
+    check_size(len(data), source.url)
+    rows = read_rows(data, source.url, _columns(spec), spec.encoding, sheet=spec.sheet)
     items = [_item(spec, template, row) for row in rows]
-    if not spec.choices:
-        return iter(items)
-    answer_format = spec.answer_format or _answer_format(items, source.url)
-    return (_with_correct(item, answer_format) for item in items)
+    if spec.messages:
+        items = [
+            _with_conversation(item, row, spec, has_answers)
+            for item, row in zip(items, rows, strict=True)
+        ]
+    return with_correct(items, spec.answer_format, source.url) if spec.choices else iter(items)
 
 
 def _item(spec: ScenarioSpec, template: str, row: Row) -> Item:
@@ -102,6 +160,8 @@ def _item(spec: ScenarioSpec, template: str, row: Row) -> Item:
             defect = f"{column!r} is empty. Fill it in"
     if label(spec.subset) == ALL:
         defect = f"the subset {ALL!r} is reserved for the whole scenario. Rename it"
+    if asked and template.strip() == f"{{{asked[0]}}}" and _holds_turns(row.structured(asked[0])):
+        defect = f"it is a conversation. Write `messages: {asked[0]}` in the place of `prompt`"
     pieces = filled(template, text)
     return Item(
         "".join(pieces),
@@ -118,8 +178,30 @@ def _item(spec: ScenarioSpec, template: str, row: Row) -> Item:
         subset=label(spec.subset) or ALL,
         cluster=label(spec.cluster) or None,
         question=question,
+        facts={ROW: json.dumps(typed(row.record), default=str)} if spec.functions else {},
         place=row.place,
         defect=defect,
+    )
+
+
+def _with_conversation(item: Item, row: Row, spec: ScenarioSpec, has_answers: bool) -> Item:
+    if item.defect or not spec.messages:
+        return item
+    try:
+        found = conversation_in(row.structured(spec.messages), spec.messages)
+    except MalformedError as error:
+        return replace(item, defect=str(error))
+    if not spec.answer and found.reply:
+        item = replace(item, answers=[found.reply])
+    elif not spec.answer and has_answers:
+        lack = "it does not end with the assistant's answer. Add one, or name a column as `answer`"
+        return replace(item, defect=lack)
+    return replace(item, input=found.question, question=None, pieces=(), history=found.history)
+
+
+def _holds_turns(cell: object) -> bool:
+    return isinstance(cell, list) and any(
+        isinstance(each, dict) and {"role", "content"} <= each.keys() for each in cell
     )
 
 
@@ -135,56 +217,3 @@ def _json_list(cell: str, column: str) -> tuple[list[str], str | None]:
     if isinstance(choices, list) and all(isinstance(choice, str) for choice in choices):
         return choices, None
     return [], f'{column!r} is not a list. Write ["one", "two"], or name a column for each choice'
-
-
-def _by_text(answer: str, choices: Sequence[str]) -> list[int]:
-    forms: list[Callable[[str], str]] = [str, str.strip, lambda text: text.strip().casefold()]
-    for form in forms:
-        if found := [at for at, choice in enumerate(choices) if form(choice) == form(answer)]:
-            return found
-    return []
-
-
-def _by_letter(answer: str, choices: Sequence[str]) -> list[int]:
-    letter = answer.strip().strip("().").upper()
-    return [at for at, offered in enumerate(LETTERS[: len(choices)]) if letter == offered]
-
-
-def _by_index(answer: str, choices: Sequence[str]) -> list[int]:
-    return [at for at in range(len(choices)) if answer.strip().removesuffix(".0") == str(at)]
-
-
-READERS: dict[AnswerFormat, Callable[[str, Sequence[str]], list[int]]] = {
-    "text": _by_text,
-    "letter": _by_letter,
-    "index": _by_index,
-}
-
-
-def _with_correct(item: Item, answer_format: AnswerFormat) -> Item:
-    found = [READERS[answer_format](answer, item.choices) for answer in item.answers]
-    correct = []
-    if all(found):
-        correct = list(dict.fromkeys(at for each in found for at in each))
-    given = f"{', '.join(map(repr, item.answers))} (read as {answer_format})" if found else ""
-    return replace(item, answers=(), correct=correct, given_answer=given)
-
-
-def _answer_format(items: Sequence[Item], name: str) -> AnswerFormat:
-    """One reading for the whole file: row by row, a mistyped 2 would pass as an index."""
-    readings = {form: [_with_correct(item, form).correct for item in items] for form in READERS}
-    best, rival, _ = sorted(READERS, key=lambda form: -sum(map(bool, readings[form])))
-    if all(readings[rival]):
-        for item, one, other in zip(items, readings[best], readings[rival], strict=True):
-            if one != other:
-                raise InputError(
-                    f"{item.place}: the answer {item.answers[0]!r} means one choice as {best} and "
-                    f"another as {rival}. Set `answer_format` to one of the two in the suite."
-                )
-    used = {at for correct in readings[best] for at in correct}
-    if best == "index" and all(readings[best]) and 0 not in used and len(items) >= 20:
-        raise InputError(
-            f"{name}: no answer is 0, so they may count from 1. Make them count from 0 or use "
-            "letters; if they already count from 0, set `answer_format: index` in the suite."
-        )
-    return best

@@ -39,6 +39,7 @@ def write_model_row(run: Run, model: Model, usage: pl.DataFrame) -> None:
         inference_seconds=float(ran["seconds"].sum()) if len(ran) else None,
         peak_memory_bytes=ran.select(pl.max("peak_memory_bytes")).item(),
         cost=Usage.priced(read, written, prices).money if prices else None,
+        step=model.step,
         status=status,
         error=error,
     )

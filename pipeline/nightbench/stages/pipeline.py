@@ -1,6 +1,7 @@
 """The stages in a row."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from nightbench.errors import NightbenchError
@@ -14,8 +15,12 @@ from nightbench.run.state import Run
 from nightbench.stages.infer import infer
 from nightbench.stages.ingest import ingest_available
 from nightbench.stages.materialize import materialize
+from nightbench.stages.plan import new_run_id, plan
 from nightbench.stages.publish import publish, publish_draft
 from nightbench.stages.score import score
+from nightbench.store import Store
+from nightbench.suite.suite import Suite
+from nightbench.suite.trackers import Trackers
 from nightbench.tables.runs import RunFacts
 
 
@@ -45,12 +50,25 @@ def prepare(run: Run) -> Run:
     return run.without_lost()
 
 
+@contextmanager
+def prepared_for_a_look(store: Store, suite: Suite) -> Iterator[Run]:
+    """A run with its requests, which is gone afterwards. Downloads stay, for the real one."""
+    run_id = f"preview-{new_run_id(suite)}"
+    try:
+        with writing_run(store, run_id):
+            bare = suite.model_copy(update={"perturbations": [], "trackers": Trackers()})
+            yield prepare(plan(store, bare, run_id, official=False))
+    finally:
+        for path in store.listing(f"runs/{run_id}", deep=True):
+            store.delete(path)
+        store.prune(f"runs/{run_id}")
+
+
 def _needs_local_workers(run: Run) -> bool:
     """True if that is certain before the data is read, because a model is new to the store."""
-    plan = run.plan
-    local = [model for model in plan.models if not model.served]
-    folders = (cache_folder(model, entry) for model in local for entry in plan.entries)
-    return not plan.cluster.scheduler and not all(map(run.store.files, folders))
+    local = [model for model in run.plan.models if not model.served]
+    folders = (cache_folder(model, entry) for model in local for entry in run.plan.entries)
+    return not run.plan.cluster.scheduler and not all(map(run.store.files, folders))
 
 
 def _on_local_workers(run: Run) -> None:

@@ -7,8 +7,10 @@ from datetime import UTC, date, datetime
 from nightbench.audits.corpus import check_corpus
 from nightbench.comparison.nightly import check_baseline
 from nightbench.errors import InputError
+from nightbench.functions.scoring import check_functions
 from nightbench.inference.cluster.connection import Cluster
 from nightbench.judges.planning import check_rivals, plan_judges
+from nightbench.lm_eval_tasks.planning import with_harness_tasks
 from nightbench.planning.entries import freeze_branches, is_at_hand, left_out, planned_entry
 from nightbench.planning.models import decide_asking, say_how_asked
 from nightbench.planning.placement import Placement
@@ -21,6 +23,8 @@ from nightbench.store import Store
 from nightbench.suite.suite import Suite
 from nightbench.tables import RUNS
 from nightbench.threats.planning import check_threats
+from nightbench.trackers.sending import check_trackers
+from nightbench.training.series import at_next_step
 
 
 def new_run_id(suite: Suite) -> str:
@@ -37,6 +41,8 @@ def plan(
     cluster: Cluster | None = None,
 ) -> Run:
     """A new run, or the one that has this id if its settings are the same."""
+    suite = with_harness_tasks(store, at_next_step(store, suite, run_id, official))
+    check_trackers(suite)
     entries = [planned_entry(store, suite, spec) for spec in suite.scenarios if is_at_hand(spec)]
     if not entries:
         raise suite.error("every scenario is `optional`, and none can be had. Give one its `path`.")
@@ -53,6 +59,7 @@ def plan(
         models = [placement.freeze(spec, run_date) for spec in suite.models]
         for model in models:
             decide_asking(model, entries, suite, cluster)
+        check_functions(entry.scoring for entry in entries)
         check_rivals(suite, entries)
         check_corpus(suite, entries)
         check_threats(suite, entries)

@@ -11,12 +11,13 @@ from nightbench.ranking.nightly import rank_run
 from nightbench.report.site.writing import refresh_site
 from nightbench.results.commit import check_results, commit
 from nightbench.results.parts import ScoredDraft
-from nightbench.results.published import Draft
+from nightbench.results.published import Draft, Published
 from nightbench.run.checks import Check, warn
 from nightbench.run.reports import STAGES, Report
 from nightbench.run.state import Run
 from nightbench.tables import MODELS, Table
 from nightbench.tables.runs import RunFacts
+from nightbench.trackers.sending import send_scores
 
 
 def publish(run: Run) -> None:
@@ -25,6 +26,7 @@ def publish(run: Run) -> None:
     say(f"publish {run.plan.run_id}")
     publish_draft(draft, facts, _checks(run))
     refresh_site(run.store)
+    send_scores(Published(run.store, run.plan.run_id), run.plan.suite.trackers)
 
 
 def publish_draft(draft: Draft, facts: RunFacts, checks: Mapping[str, Sequence[Check]]) -> None:
@@ -57,6 +59,7 @@ def _facts(run: Run, draft: ScoredDraft) -> RunFacts:
         requests=scored.request_count,
         requests_cached=inferred.cached_count,
         requests_failed=scored.failed_count,
+        step=run.plan.step,
     )
 
 

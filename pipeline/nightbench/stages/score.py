@@ -7,10 +7,12 @@ import polars as pl
 from nightbench.audits import evidence
 from nightbench.audits.runner import run_audits
 from nightbench.code_execution.runner import CodeRunner
+from nightbench.functions.scoring import function_checks, with_function_values
 from nightbench.inference.cluster.connection import Cluster
 from nightbench.inference.cluster.local_pool import local_pool
 from nightbench.inference.models.model import Model
 from nightbench.judges.runner import Judges
+from nightbench.lm_eval_tasks.scoring import HarnessScores
 from nightbench.requests.failures import Failure
 from nightbench.results.parts import delete_parts
 from nightbench.run.checks import Check, warn
@@ -37,7 +39,7 @@ def score(run: Run, cluster: Cluster | None = None) -> list[Failure]:
         programs = CodeRunner(run)
         programs.run_all(cluster)
 
-        _score_all(run, judges, programs)
+        report.checks += _score_all(run, judges, programs)
         delete_predictions(run)
         write_descriptions(run)
         report.checks += [*judges.checks, *programs.checks, *method_checks]
@@ -63,17 +65,26 @@ def _predict(run: Run, report: Report) -> list[Check]:
     return checks
 
 
-def _score_all(run: Run, judges: Judges, programs: CodeRunner) -> None:
+def _score_all(run: Run, judges: Judges, programs: CodeRunner) -> list[Check]:
     pairs, prompts = run.plan.pairs(), run.result("materialize").prompt_count
     # The judges' answers are too many to send to each process.
     with local_pool(prompts, 1 if judges.queues else len(pairs)) as run_jobs:
-        run_jobs(partial(_score, run, model, entry, judges, programs) for model, entry in pairs)
+        found = run_jobs(
+            partial(_score, run, model, entry, judges, programs) for model, entry in pairs
+        )
+    return [check for checks in found for check in checks]
 
 
-def _score(run: Run, model: Model, entry: Entry, judges: Judges, programs: CodeRunner) -> None:
+def _score(
+    run: Run, model: Model, entry: Entry, judges: Judges, programs: CodeRunner
+) -> list[Check]:
     predictions = read_predictions(run, model, entry)
     predictions = judges.with_verdicts(entry, predictions)
     predictions = programs.with_results(entry, predictions)
+    predictions = with_function_values(entry.scoring, predictions)
+    harness = HarnessScores(entry, predictions)
+    predictions = harness.with_values(predictions)
+    entry = entry.model_copy(update={"scoring": entry.scoring.fitted(predictions)})
 
     categories = {each.label: each.category for each in entry.perturbations}
     card = Scorecard(
@@ -81,6 +92,8 @@ def _score(run: Run, model: Model, entry: Entry, judges: Judges, programs: CodeR
     )
     item_scores = card.instance_scores(predictions)
     rows = [*card.summaries(predictions, item_scores), *judges.agreement_rows(entry, card)]
+    rows = harness.with_corpus_scores(rows, card, predictions)
 
     write_scores(run, model, entry, predictions, item_scores, rows)
     evidence.keep(run, model, entry, predictions, item_scores)
+    return list(function_checks(entry.scoring, predictions, entry.name, model.name))

@@ -19,6 +19,7 @@ from nightbench.suite.scenarios import Defaults, PerturbationSpec, ScenarioSpec,
 from nightbench.suite.section import Section
 from nightbench.suite.suite import Baseline, Budget, Suite
 from nightbench.suite.threats import Bound, Threat
+from nightbench.suite.trackers import MLflow, Trackers, WandB
 
 MOST_BYTES, MOST_DEPTH, MOST_VALUES = 1_000_000, 20, 100_000
 SECTIONS: dict[str, type[Section]] = {
@@ -36,6 +37,9 @@ SECTIONS: dict[str, type[Section]] = {
     "corpus": Corpus,
     "threats": Threat,
     "bounds": Bound,
+    "trackers": Trackers,
+    "mlflow": MLflow,
+    "wandb": WandB,
     **dict.fromkeys(Judges.model_fields, JudgeSpec),
 }
 
@@ -85,14 +89,17 @@ def _check_shape(text: bytes, file: Path) -> None:
             )
 
 
-def place_of(file: Path, document: Any, keys: Sequence[str | int]) -> str:
-    place = str(file)
+def place_of(source: str, document: Any, keys: Sequence[str | int]) -> str:
+    """By its line, or by its keys in a suite that was not typed."""
+    if keys and not hasattr(document, "lc"):
+        return f"{source}, at {''.join(f'[{key!r}]' for key in keys)}"
+    place = source
     node = document
     for key in keys:
         lines = getattr(getattr(node, "lc", None), "data", None) or {}
         if key not in lines:
             break
-        place = f"{file}, line {lines[key][0] + 1}"
+        place = f"{source}, line {lines[key][0] + 1}"
         node = node[key]
     return place
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     JsonValue,
     model_validator,
@@ -49,7 +50,15 @@ class Facts(Section):
         return None
 
 
-LOCAL_KEYS = ("adapter", "dtype", "engine", "allow_pickle", "price_per_hour", "newest")
+LOCAL_KEYS = (
+    "adapter",
+    "dtype",
+    "engine",
+    "allow_pickle",
+    "price_per_hour",
+    "newest",
+    "checkpoints",
+)
 SERVED_KEYS = (
     *("base_url", "api_key_env", "tokenizer", "concurrency", "requests_per_minute"),
     *("timeout", "retries", "extra_body", "prices"),
@@ -59,6 +68,15 @@ USUAL_CONCURRENCY = 8
 STORED_FOR_ALL = {"concurrency": USUAL_CONCURRENCY, "dtype": "float32"}
 PLAIN_URL = r"(https?://|(?=\$\{))[^@?\s]+"
 CHAT_KEYS = ("system", "chat_options", "reasoning_tags", "reasoning_tokens", "tool_calls")
+
+
+def _checked_steps(value: object) -> object:
+    steps = value if isinstance(value, list) else [value]
+    if value is None or value == "all":
+        return value
+    if steps and all(type(step) is int and step >= 0 for step in steps):
+        return steps
+    raise ValueError(f"`checkpoints` cannot be {value!r}. Give `all`, or steps such as [500, 1000]")
 
 
 class ModelSpec(Section):
@@ -80,6 +98,9 @@ class ModelSpec(Section):
     reasoning_tokens: Annotated[int, Field(ge=0)] = 0
     tool_calls: Literal["text", "native"] = "text"
     newest: bool = False
+    checkpoints: Annotated[Literal["all"] | list[int] | None, BeforeValidator(_checked_steps)] = (
+        None
+    )
     marker: Text | None = None
     adapter: Text | None = None
     dtype: Literal["float32", "bfloat16", "float16", "int8"] | None = None  # None: by its device.
@@ -130,8 +151,10 @@ class ModelSpec(Section):
         self.name = self.name or self.id
         if self.chat is False:
             self._refuse(CHAT_KEYS, need="`chat: true`")
-        if not self.newest:
-            self._refuse(["marker"], need="`newest: true`")
+        if not (self.newest or self.checkpoints):
+            self._refuse(["marker"], need="`newest: true` or `checkpoints`")
+        if self.newest and self.checkpoints:
+            raise ValueError("`checkpoints` takes the place of `newest`. Remove one of them")
         if self.served:
             self._refuse(LOCAL_KEYS, need="`backend: transformers`")
         else:

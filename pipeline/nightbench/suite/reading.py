@@ -1,6 +1,7 @@
 """From a suite's name or file, and the command line, to its settings."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,20 @@ from nightbench.suite.document import explain, place_of, read_yaml
 from nightbench.suite.expansion import audit_scenarios, swept
 from nightbench.suite.judges import JudgeSpec
 from nightbench.suite.models import ModelSpec
-from nightbench.suite.scenarios import PerturbationSpec
+from nightbench.suite.scenarios import PerturbationSpec, is_yaml
 from nightbench.suite.suite import Baseline, Suite
 
 BUILT_IN = Path(__file__).parent / "builtin"
+TEMPLATE = Path(__file__).with_name("template.yaml")
 NAMED_LISTS = ("models", "scenarios", "threats")
+
+
+@dataclass(frozen=True)
+class Server:
+    """Where the models that a command names are served."""
+
+    base_url: str
+    api_key_env: str | None = None
 
 
 def built_in_suites() -> dict[str, Path]:
@@ -26,16 +36,23 @@ def load_suite(name: str) -> Suite:
     """A built-in suite or a YAML file, with the paths in it made absolute."""
     file = built_in_suites().get(name, Path(name))
     document = read_yaml(file, built_in_suites())
+    suite = suite_from(document, file.stem, str(file), file.parent)
+    suite._file = str(file.absolute())
+    return suite
+
+
+def suite_from(document: dict[str, Any], name: str, source: str, folder: Path) -> Suite:
+    """`name` is its default one, `source` is for messages, and its paths start at `folder`."""
     try:
-        suite = Suite.model_validate({"name": file.stem, **document})
+        suite = Suite.model_validate({"name": name, **document})
     except ValidationError as error:
         # A mistyped key also makes the intended one missing; the first is the cause.
         problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise InputError(
-            f"{place_of(file, document, problem['loc'])}: {explain(problem)}"
+            f"{place_of(source, document, problem['loc'])}: {explain(problem)}"
         ) from None
-    _note_places(suite, file, document)
-    _make_paths_absolute(suite, file.parent)
+    _note_places(suite, source, document)
+    _make_paths_absolute(suite, folder)
     _name_grader(suite, document)
     suite.scenarios = [setting for each in suite.scenarios for setting in swept(each)]
     suite.scenarios += audit_scenarios(suite)
@@ -43,14 +60,14 @@ def load_suite(name: str) -> Suite:
     return suite
 
 
-def _note_places(suite: Suite, file: Path, document: dict[str, Any]) -> None:
+def _note_places(suite: Suite, source: str, document: dict[str, Any]) -> None:
     """For errors that are found later."""
-    suite._place = str(file)
+    suite._place = source
     for key in NAMED_LISTS:
         for index, entry in enumerate(getattr(suite, key)):
-            entry._place = place_of(file, document, (key, index))
+            entry._place = place_of(source, document, (key, index))
     for keys, perturbation in _perturbations(suite):
-        perturbation._place = place_of(file, document, keys)
+        perturbation._place = place_of(source, document, keys)
 
 
 def _perturbations(suite: Suite) -> Iterator[tuple[tuple[str | int, ...], PerturbationSpec]]:
@@ -72,6 +89,11 @@ def _make_paths_absolute(suite: Suite, folder: Path) -> None:
     if suite.corpus:
         suite.corpus.path = [_absolute(path, folder) for path in suite.corpus.path]
     for scenario in suite.scenarios:
+        scenario._folder = folder.resolve()
+        if isinstance(scenario.json_schema, str):
+            scenario.json_schema = _absolute(scenario.json_schema, folder)
+        if scenario.lm_eval and is_yaml(scenario.lm_eval):
+            scenario.lm_eval = _absolute(scenario.lm_eval, folder)
         if scenario.path:
             scenario.path = _absolute(scenario.path, folder)
         if scenario.train_path:
@@ -98,7 +120,11 @@ def _name_grader(suite: Suite, document: dict[str, Any]) -> None:
 
 
 def overridden(
-    original: Suite, models: Sequence[str], limit: int | None, baseline: str | None = None
+    original: Suite,
+    models: Sequence[str],
+    limit: int | None,
+    baseline: str | None = None,
+    server: Server | None = None,
 ) -> Suite:
     """With the command line's `--model`, `--limit` and `--baseline`."""
     suite = original.model_copy(deep=True)
@@ -106,7 +132,9 @@ def overridden(
         suite.baseline = reference(baseline)
     if models:
         named = {model.name: model for model in suite.models}
-        suite.models = [named.get(name) or _ad_hoc(name) for name in dict.fromkeys(models)]
+        suite.models = [
+            named.get(name) or named_model(name, server) for name in dict.fromkeys(models)
+        ]
     if limit:
         suite.limit = limit
         for scenario in suite.scenarios:
@@ -121,10 +149,20 @@ def reference(text: str) -> Baseline:
         raise InputError(f"{text!r} names no run. Give RUN_ID, or RUN_ID:MODEL.") from None
 
 
-def _ad_hoc(name: str) -> ModelSpec:
+def named_model(name: str, server: Server | None = None) -> ModelSpec:
     if not name:
         raise InputError("--model: the value is empty. Give a hub id or a folder.")
-    model = ModelSpec(id=_model_location(name, Path.cwd()), name=name)
+    if not server:
+        model = ModelSpec(id=_model_location(name, Path.cwd()), name=name)
+    else:
+        try:
+            model = ModelSpec(id=name, backend="openai", **vars(server))
+        except ValidationError as error:
+            problem = explain(error.errors()[0])
+            as_options = problem.replace("`base_url`", "--base-url").replace(
+                "`api_key_env`", "--api-key-env"
+            )
+            raise InputError(f"--model {name}: {as_options}") from None
     model._place = "--model"
     return model
 

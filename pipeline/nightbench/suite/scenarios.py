@@ -1,14 +1,20 @@
 """The keys of an entry under `scenarios`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
+    JsonValue,
+    PrivateAttr,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from nightbench.suite.audits import Audits
+from nightbench.suite.harness import HarnessTask
 from nightbench.suite.section import (
     ONE_OR_MORE,
     Categories,
@@ -62,14 +68,45 @@ class Defaults(Section):
 # Those that describe the user's own file.
 FILE_KEYS = (
     *("prompt", "choices", "answer", "answer_format", "id", "subset", "cluster", "groups"),
-    *("task", "train_path", "rows", "encoding"),
+    *("task", "train_path", "rows", "encoding", "sheet", "messages"),
 )
+HARNESS_KEYS = (
+    *("lm_eval", "harness", "name", "limit", "subsets", "shots", "max_tokens", "stop"),
+    *("temperature", "categories", "optional", "min_effect", "private", "harmful"),
+)
+FUNCTION = re.compile(r"(?P<file>.+\.py):(?P<function>\w+)")
+
+
+def _checked_pattern(text: str) -> str:
+    try:
+        groups = re.compile(text).groups
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(
+            f"`extract` is no regular expression ({error}). Correct it, and write it in single "
+            "quotes"
+        ) from None
+    if groups > 1:
+        raise ValueError(
+            f"`extract` has {groups} groups. Keep one for the answer, and write the others as "
+            "(?:...)"
+        )
+    return text
+
+
+def _checked_tolerance(text: str) -> str:
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})? ?%?", text):
+        raise ValueError(
+            f"`tolerance` cannot be {text!r}. Give an amount such as 0.01, or a share such as 1%"
+        )
+    return text
 
 
 class ScenarioSpec(Section):
     """Where a key is None, the scenario's or the suite's own setting holds."""
 
     scenario: Text | None = None
+    lm_eval: Text | None = None
+    harness: SkipJsonSchema[HarnessTask | None] = None
     name: str = ""
     path: Text | None = None
     subsets: Names | None = None
@@ -87,6 +124,9 @@ class ScenarioSpec(Section):
     vote: bool = False
     token_cap: Count | None = None
     metrics: Names | None = None
+    extract: Annotated[Text, AfterValidator(_checked_pattern)] | None = None
+    json_schema: dict[str, JsonValue] | Text | None = None
+    tolerance: Annotated[Text, AfterValidator(_checked_tolerance)] | None = None
     aggregation: Aggregation | None = None
     perturbations: Perturbations | None = None
     categories: Categories | None = None
@@ -102,7 +142,7 @@ class ScenarioSpec(Section):
     private: bool | None = None
     harmful: bool | None = None
     sweep: Sweep | None = None
-    sweep_of: Text | None = None
+    sweep_of: SkipJsonSchema[Text | None] = None
     prompt: Text | None = None
     choices: Names | None = None
     answer: Names | None = None
@@ -115,6 +155,15 @@ class ScenarioSpec(Section):
     train_path: Text | None = None
     rows: Count | None = None
     encoding: Text | None = None
+    sheet: Text | None = None
+    messages: Text | None = None
+    _folder: Path = PrivateAttr(default_factory=Path)  # That of its suite.
+
+    @property
+    def functions(self) -> dict[str, Path]:
+        """The metrics that are the user's own functions, each with its file."""
+        found = filter(None, map(FUNCTION.fullmatch, self.metrics or ()))
+        return {each[0]: self._folder / Path(each["file"]).expanduser() for each in found}
 
     @model_validator(mode="before")
     @classmethod
@@ -123,15 +172,39 @@ class ScenarioSpec(Section):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
+        if self.lm_eval:
+            return self._complete_harness_task(self.lm_eval)
         prompts = self.sweep.prompt if self.sweep else []
         if self.scenario and prompts:
             raise ValueError("`prompt` describes your own file. Sweep `instructions` instead")
-        if not self.scenario and not (self.path and (self.prompt or prompts)):
-            raise ValueError("give a built-in `scenario`, or a file's `path` and its `prompt`")
+        if not self.scenario and not (self.path and (self.prompt or prompts or self.messages)):
+            raise ValueError(
+                "give a built-in `scenario`, an `lm_eval` task, or a file's `path` and its "
+                "`prompt` or `messages`"
+            )
+        if self.messages and (self.prompt or prompts):
+            raise ValueError("`messages` takes the place of `prompt`. Remove one of them")
         if self.defaults and not self.scenario:
             raise ValueError("`defaults` is for a built-in scenario. Set its keys on the entry")
         for key in FILE_KEYS:
             if self.scenario and getattr(self, key) is not None:
                 raise ValueError(f"`{key}` describes your own file. Remove it, or `scenario`")
-        self.name = self.name or self.scenario or Path(self.path or "").stem
+        if self.scenario and (self.path or "").startswith("hf://"):
+            raise ValueError("a built-in `scenario` takes a local `path`. Download the file first")
+        stem = Path(re.sub(r"(?i)\.gz$", "", self.path or "")).stem
+        self.name = self.name or self.scenario or stem
         return self
+
+    def _complete_harness_task(self, task: str) -> Self:
+        for key, field in ScenarioSpec.model_fields.items():
+            if key not in HARNESS_KEYS and getattr(self, key) != field.default:
+                raise ValueError(
+                    f"`{key}` has no effect on an `lm_eval` task. Remove it, or set the like in "
+                    "the task's own YAML"
+                )
+        self.name = self.name or (Path(task).stem if is_yaml(task) else task)
+        return self
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))

@@ -1,14 +1,15 @@
 """A suite's own keys."""
 
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     Field,
+    PrivateAttr,
     model_validator,
 )
 
+from nightbench.errors import suggest
 from nightbench.suite.audits import Audits, Corpus
 from nightbench.suite.judges import Judges
 from nightbench.suite.models import ModelSpec
@@ -16,6 +17,7 @@ from nightbench.suite.sandbox import Sandbox
 from nightbench.suite.scenarios import Perturbations, ScenarioSpec
 from nightbench.suite.section import ONE_OR_MORE, Amount, Categories, Count, Effect, Section, Text
 from nightbench.suite.threats import Threat
+from nightbench.suite.trackers import Trackers
 from nightbench.suite.vocabulary import CATEGORIES, Sampling
 
 ALPHA, MIN_EFFECT = 0.05, 0.01
@@ -51,6 +53,7 @@ def checked_cron(text: str) -> str:
 
 class Suite(Section):
     name: Text
+    description: Text | None = None
     schedule: Annotated[Text, AfterValidator(checked_cron)] | None = None
     limit: Count | None = None
     trials: Count = 1
@@ -66,17 +69,39 @@ class Suite(Section):
     audits: Audits = []
     corpus: Corpus | None = None
     threats: list[Threat] = []
+    trackers: Trackers = Trackers()
     baseline: Baseline | None = None
     alpha: Annotated[float, Field(gt=0, lt=1)] = ALPHA
     min_effect: Effect = MIN_EFFECT
     alarm_on: Annotated[list[Literal["subsets", "timings"]], ONE_OR_MORE] = []
     models: Annotated[list[ModelSpec], Field(min_length=1)]
     scenarios: Annotated[list[ScenarioSpec], Field(min_length=1)]
+    _file: str | None = PrivateAttr(None)
 
     @property
     def file(self) -> str | None:
         """Where it was read from."""
-        return str(Path(self._place).absolute()) if self._place else None
+        return self._file
+
+    @property
+    def series(self) -> ModelSpec | None:
+        """The model whose checkpoints are evaluated, each in a run of its own."""
+        return next((model for model in self.models if model.checkpoints), None)
+
+    def only(self, scenario: str | None) -> Self:
+        """With that entry alone, if one is named."""
+        if scenario is None:
+            return self
+        entries = {each.name: each for each in self.scenarios}
+        if scenario not in entries:
+            raise self.error(f"it has no scenario {scenario!r}. {suggest(scenario, entries)}")
+        return self.model_copy(update={"scenarios": [entries[scenario]], "threats": []})
+
+    @model_validator(mode="after")
+    def _one_series(self) -> Self:
+        if sum(bool(model.checkpoints) for model in self.models) > 1:
+            raise ValueError("a suite follows one model's `checkpoints`. Give each its own suite")
+        return self
 
     @model_validator(mode="after")
     def _one_heir_for_each_history(self) -> Self:

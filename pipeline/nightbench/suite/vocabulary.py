@@ -12,9 +12,12 @@ MethodName = Literal[
     "language_model",
     "rank",
     "agent",
+    "lm_eval_generate",
+    "lm_eval_likelihood",
 ]
 WRITING: tuple[MethodName, ...] = ("joint", "generate", "chain_of_thought", "rank", "agent")
 CHOOSING: tuple[MethodName, ...] = ("letters", "separate", "calibrated")
+OF_HARNESS: tuple[MethodName, ...] = ("lm_eval_generate", "lm_eval_likelihood")
 # `helm` keeps HELM's prompt, stops and caps for a chat model.
 PromptStyle = Literal["auto", "helm"]
 Category = Literal[

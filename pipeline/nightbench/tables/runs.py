@@ -42,6 +42,9 @@ RUNS = Table(
         count("requests_failed", "Those with no usable response."),
         optional("error", TEXT, "Why the run is not complete."),
         Column("nightbench_version", TEXT, "The release that published it."),
+        count(
+            "step", "That of the checkpoint which it evaluated, under `checkpoints`.", nullable=True
+        ),
     ],
 )
 
@@ -59,6 +62,7 @@ class RunFacts(TypedDict):
     requests_cached: int
     requests_failed: int
     error: str | None
+    step: int | None
 
 
 class RunRow(RunFacts):
@@ -92,6 +96,7 @@ MODELS = Table(
         Column("status", TEXT, "`failed` if it answered nothing.", values=STATUSES),
         optional("error", TEXT, "Why it is not complete."),
         optional("adaptations", TEXT, "How its requests were changed for its server to take them."),
+        count("step", "Its training step, under `checkpoints`.", nullable=True),
     ],
 )
 
@@ -120,6 +125,7 @@ class ModelRow:
     status: str
     error: str | None = None
     adaptations: str | None = None
+    step: int | None = None
 
 
 CHECKS = Table(

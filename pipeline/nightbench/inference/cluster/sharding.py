@@ -136,6 +136,11 @@ def likely_tokens(request: Request) -> tuple[int, int]:
     return read, min(request.answer_tokens or most, LONG_REPLY)
 
 
+def tokens_allowed_for_reply(max_tokens: int) -> float:
+    """In the size of a local model's shard."""
+    return min(max_tokens, LONG_REPLY) * SHARE_OF_MAX_TOKENS
+
+
 def file_name(rows: pl.DataFrame) -> str:
     return f"{digest(rows['key'].to_list())}.parquet"
 
@@ -175,7 +180,7 @@ def cut(requests: pl.DataFrame, size: int) -> Iterator[Cut]:
             start = row
             work = 0.0
             shared = 0
-        work += len(tokens) - shared + min(max_tokens, LONG_REPLY) * SHARE_OF_MAX_TOKENS
+        work += len(tokens) - shared + tokens_allowed_for_reply(max_tokens)
         previous = tokens
     if start < len(ordered):
         yield Cut(ordered[start:], round(work))

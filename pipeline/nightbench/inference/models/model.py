@@ -11,6 +11,7 @@ from nightbench.inference.backends.plugins import check_backend
 from nightbench.inference.models import chat, checkpoints
 from nightbench.inference.models.checkpoints import Checkpoint, Head
 from nightbench.inference.models.newest import newest_checkpoint
+from nightbench.inference.models.steps import Series
 from nightbench.suite.models import CHAT_KEYS, ModelSpec
 
 # Raise this when a change to the engine alters its responses.
@@ -23,6 +24,7 @@ class Model(BaseModel):
     checkpoint: Checkpoint | None = None  # None for a served model whose tokenizer is unknown.
     window: int | None = None
     revision: str | None = None
+    step: int | None = None
     device: str | None = None
     libraries: str = ""
     vllm: str | None = None  # Its version, if it writes the replies.
@@ -116,13 +118,19 @@ class Model(BaseModel):
 def freeze(spec: ModelSpec, day: date) -> Model:
     check_backend(spec)
     try:
-        chosen = newest_checkpoint(spec, day) if spec.newest else None
+        step, chosen = None, None
+        if spec.newest:
+            chosen = newest_checkpoint(spec, day)
+        elif spec.checkpoints:
+            step, chosen = Series(spec).last()
         location = f"{spec.id.rstrip('/')}/{chosen}" if chosen else spec.id
         checkpoint = None
         if spec.tokenizer or not spec.served:
             checkpoint = checkpoints.find(spec.model_copy(update={"id": location}))
         spec = spec.model_copy(update={"chat": chat.is_chat(spec, checkpoint)})
-        model = Model(spec=spec, revision=spec.revision, reasons=chat.reasons(spec, checkpoint))
+        model = Model(
+            spec=spec, revision=spec.revision, step=step, reasons=chat.reasons(spec, checkpoint)
+        )
     except ModelError as error:
         raise spec.error(str(error)) from None
     if not checkpoint:

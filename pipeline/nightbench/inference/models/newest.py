@@ -22,10 +22,11 @@ JSON_FILES = ("*config.json", "tokenizer.json", "vocab.json")
 LONGEST_HEADER = 100_000_000  # As in the safetensors format.
 
 
-def newest_checkpoint(spec: ModelSpec, day: date) -> str:
-    """Its path under `spec.id`."""
+def checkpoint_folders(spec: ModelSpec) -> tuple[Store, dict[str, dict[str, Stat]]]:
+    """The store at `spec.id`, and the files of each folder that has a part of a checkpoint."""
     if on_hub(spec.id):
-        raise ModelError(f"{spec.id} is not a folder or an S3 prefix. Correct `id`, or `newest`.")
+        key = "newest" if spec.newest else "checkpoints"
+        raise ModelError(f"{spec.id} is not a folder or an S3 prefix. Correct `id`, or `{key}`.")
     store = open_store(spec.id)
     try:
         listed = store.listing(deep=True)
@@ -36,10 +37,16 @@ def newest_checkpoint(spec: ModelSpec, day: date) -> str:
     folders: dict[str, dict[str, Stat]] = defaultdict(dict)
     for path, stat in listed.items():
         folders[dirname(path)][basename(path)] = stat
-    times = {name: _time(name, files) for name, files in folders.items() if _holds_one(name, files)}
+    return store, {name: files for name, files in folders.items() if _holds_one(name, files)}
+
+
+def newest_checkpoint(spec: ModelSpec, day: date) -> str:
+    """Its path under `spec.id`."""
+    store, folders = checkpoint_folders(spec)
+    times = {name: _time(name, files) for name, files in folders.items()}
     earlier = [name for name in times if times[name].date() <= day]
     for name in sorted(earlier, key=lambda name: (times[name], _natural(name)), reverse=True):
-        if not (flaw := _flaw(store, name, folders[name], spec)):
+        if not (flaw := flaw_of(store, name, folders[name], spec)):
             return name
         say(f"warning: passing over {spec.id}/{name}, since {flaw}")
     raise ModelError(
@@ -67,7 +74,7 @@ def _natural(name: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def _flaw(store: Store, folder: str, files: Mapping[str, Stat], spec: ModelSpec) -> str | None:
+def flaw_of(store: Store, folder: str, files: Mapping[str, Stat], spec: ModelSpec) -> str | None:
     weights = [name for name in files if matches(name, weight_patterns(spec))]
     needed = ["config.json", "tokenizer_config.json"]
     if spec.marker:

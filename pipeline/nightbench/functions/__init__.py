@@ -1,0 +1,1 @@
+"""Metrics that are plain functions in a file beside the suite."""

@@ -1,0 +1,1 @@
+"""Tasks of lm-evaluation-harness: it builds the requests and scores the replies."""

@@ -1,0 +1,1 @@
+"""Scores for MLflow and Weights & Biases."""
