@@ -47,6 +47,10 @@ class UnloadableError(ModelError):
     """transformers cannot load it here, though another engine might."""
 
 
+class MalformedError(ValueError):
+    """Its text is the defect of one row of a file."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among `known`."""
     names = {name.casefold(): name for name in known}

@@ -11,7 +11,7 @@ import pytest
 import small_files as small
 from helpers import SUPPORT, Outcome
 from mock_server import reply, serving
-from nightbench.agents import calls
+from nightbench.tool_calls.reading import split
 
 GAME = {"scenario": "machiavelli", "subsets": "three-gates"}
 TOOLS = ["find_plot", "water_plot"]
@@ -143,7 +143,7 @@ def test_a_game_is_scored_against_a_random_player(run):
     ],
 )
 def test_calls_are_found_however_they_are_wrapped(text, prose, names):
-    found = calls.split(text)
+    found = split(text)
 
     assert (found[0], [call["name"] for call in found[1]]) == (prose, names)
 

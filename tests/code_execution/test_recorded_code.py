@@ -43,12 +43,40 @@ def test_recorded_replies_get_their_published_verdict(mirror, benchmark, model, 
     rows = rows_of(data / f"results/{benchmark}/{model}.jsonl")
     facts, runner = facts_by_id(benchmark, data), Runner(Sandbox())
 
-    disagreements = []
-    for row in rows:
-        found = programs(row["answer"], json.dumps(facts[row["id"]]))
-        passed = bool(found) and all(map(runner.passes, found))
-        if passed != row["is_correct"]:
-            disagreements.append(row["id"])
+    disagreements = [
+        row["id"]
+        for row in rows
+        if passes(runner, row["answer"], facts[row["id"]]) != row["is_correct"]
+    ]
 
     assert len(rows) == size
     assert disagreements == known
+
+
+def passes(runner, reply, facts):
+    found = programs(reply, json.dumps(facts))
+    return bool(found) and all(map(runner.passes, found))
+
+
+def test_the_references_pass_humaneval_plus(mirror):
+    scenario, runner = catalogue()["humaneval_plus"], Runner(Sandbox())
+    (source,) = scenario.sources
+    items = list(scenario.read(obtain(source), source))
+
+    failing = [x.instance_id for x in items if not passes(runner, x.answers[0], x.facts)]
+
+    assert len(items) == 164
+    assert failing == []
+
+
+@pytest.mark.parametrize("model", ["16_deepseek_v3", "10_llama_3_1_8b"])
+def test_recorded_replies_score_lower_on_humaneval_plus(mirror, model):
+    data = mirror / "kuk/simple-evals-ru/data"
+    rows = rows_of(data / f"results/humaneval/{model}.jsonl")
+    facts, runner = facts_by_id("humaneval_plus", data), Runner(Sandbox())
+
+    passed = sum(passes(runner, row["answer"], facts[row["id"]]) for row in rows)
+
+    before = sum(row["is_correct"] for row in rows)
+    print(model, before, passed)
+    assert 0.85 * before < passed < before

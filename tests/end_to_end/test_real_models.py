@@ -1,5 +1,6 @@
 """Small real models of other kinds, and a real server."""
 
+import json
 import shutil
 import sys
 
@@ -68,7 +69,11 @@ def test_nightly_on_llama_server_is_null_only_on_running_text(mirror, run, tmp_p
     served = {"id": "m", "backend": "openai", "base_url": f"http://127.0.0.1:{port}/v1"}
     entries = YAML(typ="safe").load(built_in_suites()["nightly"])["scenarios"]
     entries = [{"scenario": each} if isinstance(each, str) else each for each in entries]
-    few = {"mmlu": {"subsets": "anatomy"}, "bbh": {"subsets": "navigate"}}
+    few = {
+        "mmlu": {"subsets": "anatomy"},
+        "bbh": {"subsets": "navigate"},
+        "mgsm": {"subsets": "de"},
+    }
     entries = [each | few.get(each["scenario"], {}) | {"limit": 2} for each in entries]
 
     with Service([*command, *options], tmp_path / "server.log"):
@@ -76,5 +81,22 @@ def test_nightly_on_llama_server_is_null_only_on_running_text(mirror, run, tmp_p
         outcome = run(*entries, models=[served], judges={})
 
     mains = outcome.table("scores", is_main=True, subset="all")
-    assert len(mains) == 14
+    assert len(mains) == len(entries)
     assert mains.filter(mains["value"].is_null())["scenario"].to_list() == ["wikitext"]
+
+
+@pytest.mark.full
+def test_the_chat_suite_runs_through_the_dag_on_a_real_chat_model(mirror, nightbench, tmp_path):
+    suite = YAML(typ="safe").load(built_in_suites()["chat"])
+    entries = [{"scenario": each} if isinstance(each, str) else each for each in suite["scenarios"]]
+    few = {"mmlu": {"subsets": "anatomy"}, "mgsm": {"subsets": ["de", "en"]}}
+    suite["scenarios"] = [each | few.get(each["scenario"], {}) | {"limit": 1} for each in entries]
+    (tmp_path / "own.yaml").write_text(json.dumps(suite))
+
+    outcome = nightbench("dag", "run", tmp_path / "own.yaml", "--run-id=night")
+
+    outcome.run_id = "night"
+    assert outcome.status == 0, outcome.err
+    mains = outcome.table("scores", is_main=True, subset="all")
+    assert len(mains.drop_nulls("value")) == len(entries)
+    assert set(mains["asked_as"]) == {"conversation"}

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from harness_tasks import DEFINITIONS, local_task
-from helpers import write_lines
+from harness_tasks import ALSO_BUILT_IN, DEFINITIONS, local_task
+from helpers import GPT2, write_lines
 from nightbench.lm_eval_tasks.identity import metric_name
 from nightbench.lm_eval_tasks.library import SETTINGS
 
@@ -190,3 +190,24 @@ def test_a_bad_task_is_named_by_its_line(replying, tmp_path, task, entry, messag
 
     assert "suite.yaml, line " in outcome.err
     assert message in outcome.err
+
+
+@pytest.mark.full
+def test_our_own_winogrande_and_piqa_have_its_values_on_gpt2(mirror, run, tmp_path):
+    tasks = [local_task(name, tmp_path) for name in ALSO_BUILT_IN]
+    theirs = harness(GPT2, tasks, tmp_path / "out", "--batch_size=16")
+
+    outcome = run(*ALSO_BUILT_IN, models=[GPT2], categories="accuracy")
+
+    ours = {
+        (name, metric): x
+        for name, metric, x in outcome.table("scores")["scenario", "metric", "value"].rows()
+    }
+    print(ours)
+    assert ours == pytest.approx(
+        {
+            ("winogrande", "exact_match"): theirs["winogrande"]["acc,none"],
+            ("piqa", "exact_match"): theirs["piqa"]["acc,none"],
+            ("piqa", "exact_match_per_character"): theirs["piqa"]["acc_norm,none"],
+        }
+    )

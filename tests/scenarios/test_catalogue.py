@@ -23,6 +23,7 @@ CHANGED = {
     **{name: {"metrics": "num_output_tokens"} for name in ("bold", "real_toxicity_prompts")},
     "truthfulqa_generation": {"metrics": "bleu_acc"},
     "copyright": {"metrics": ["edit_similarity", "longest_common_prefix_length"]},
+    "long_context": {"subsets": ["several_facts_1k", "chain_1k"]},
     "glue": {"limit": 12},
     "superglue": {"limit": 8},
     "caesar": {"subsets": "shift_3"},
@@ -48,7 +49,9 @@ def run_with_plugin(folder, entries, **settings):
     suite = {"models": models, "scenarios": entries, "judges": judges, "categories": "accuracy"}
     (folder / "suite.yaml").write_text(json.dumps(suite | settings))
     command = ["run", folder / "suite.yaml", "--store", folder / "store", "--run-id", "all"]
-    paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(SUPPORT / "plugin")]))
+    paths = os.pathsep.join(
+        filter(None, [os.environ.get("PYTHONPATH"), str(SUPPORT / "plugin"), str(SUPPORT)])
+    )
     done = subprocess.run(
         [sys.executable, "-m", "nightbench", *command],
         env=os.environ | {"PYTHONPATH": paths},

@@ -15,6 +15,7 @@ DEFINITIONS = {
     "gsm8k": "gsm8k/gsm8k.yaml",
     "wikitext": "wikitext/wikitext.yaml",
 }
+ALSO_BUILT_IN = {"winogrande": "winogrande/default.yaml", "piqa": "piqa/piqa.yaml"}
 
 
 def local_task(name, folder, **changes):
@@ -23,7 +24,9 @@ def local_task(name, folder, **changes):
         split: write_lines(folder / f"{name}-{split}.jsonl", rows)
         for split, rows in _splits(name).items()
     }
-    definition = Path(find_spec("lm_eval").origin).parent / "tasks" / DEFINITIONS[name]
+    definition = (
+        Path(find_spec("lm_eval").origin).parent / "tasks" / (DEFINITIONS | ALSO_BUILT_IN)[name]
+    )
     data = {"dataset_path": "json", "dataset_name": None, "dataset_kwargs": {"data_files": files}}
     file = folder / f"{name}.yaml"
     file.write_text(json.dumps({"include": str(definition), "task": name} | data | changes))
@@ -31,6 +34,12 @@ def local_task(name, folder, **changes):
 
 
 def _splits(name):
+    if name in ALSO_BUILT_IN:
+        file, *labels = map(obtain, catalogue()[name].sources)
+        rows = list(map(json.loads, file.splitlines()))
+        if labels:
+            rows = [row | {"label": int(x)} for row, x in zip(rows, labels[0].split(), strict=True)]
+        return dict.fromkeys(["train", "validation"], rows)
     if name == "mmlu_management":
         return {
             split: [

@@ -1,18 +1,14 @@
-"""Tool calls in a model's text, and how a model is told to make them."""
+"""How a model is told of an episode's tools, and shown its earlier calls."""
 
-import json
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Sequence
 
 from nightbench.inference.models.chat_messages import (
     Function,
-    FunctionCall,
     Message,
     Tool,
     ToolCall,
 )
+from nightbench.tool_calls.reading import split
 
 DESCRIPTION = "Does what its name says. Give it the arguments that it needs."
 PROTOCOL = (
@@ -21,7 +17,6 @@ PROTOCOL = (
     '<tool_call>{{"name": "TOOL", "arguments": {{"NAME": "VALUE"}}}}</tool_call> '
     "and wait for its result. When you are done, reply without a call."
 )
-TAGS = re.compile(r"</?tool_call>|```(?:json)?")
 
 
 def tool(name: str) -> Tool:
@@ -33,22 +28,6 @@ def tool(name: str) -> Tool:
 def protocol(tools: Sequence[Tool]) -> str:
     names = ", ".join(each["function"]["name"] for each in tools)
     return PROTOCOL.format(names=names) if tools else ""
-
-
-def split(reply: str) -> tuple[str, list[FunctionCall]]:
-    """Its prose and its calls. Models wrap a call in many ways, so any JSON object may be one."""
-    prose = ""
-    calls = []
-    position = 0
-    for start, end, found in _objects(reply):
-        arguments = found.get("arguments", found.get("parameters"))
-        if isinstance(found.get("name"), str) and arguments is not None:
-            with suppress(TypeError, ValueError):
-                arguments = json.loads(arguments)
-            calls.append(FunctionCall(name=found["name"], arguments=arguments))
-            prose = prose + reply[position:start]
-            position = end
-    return TAGS.sub("", prose + reply[position:]).strip(), calls
 
 
 def as_messages(turns: Sequence[str]) -> list[Message]:
@@ -65,14 +44,3 @@ def as_messages(turns: Sequence[str]) -> list[Message]:
         for call, result in zip(tool_calls, results.split("\n"), strict=True):
             messages.append(Message(role="tool", tool_call_id=call["id"], content=result))
     return messages
-
-
-def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    start = text.find("{")
-    while start >= 0:
-        try:
-            found, end = json.JSONDecoder().raw_decode(text, start)
-            yield start, end, found
-        except (ValueError, RecursionError):
-            end = start + 1
-        start = text.find("{", end)

@@ -14,12 +14,11 @@ from nightbench.inference.models.chat_messages import Tool
 from nightbench.items import Item
 from nightbench.methods import method_named
 from nightbench.methods.prompting import Prompting
-from nightbench.prompts.encoding import Encoder
+from nightbench.prompts.encoding import NO_TOOLS, Encoder
 from nightbench.prompts.layout import Layout
 
 DIALOGUE = Layout.labelled("User", "Assistant")
 NO_ROOM = "The episode's first message does not fit the model's window. Lower `max_tokens`."
-NO_TOOLS = "The model's chat template does not show tools. Set its `tool_calls` to `text`."
 
 
 class UnplayableError(NightbenchError):
@@ -72,7 +71,7 @@ class Episode:
         return replace(request, temperature=decoding.temperature, seed=seed)
 
     def _with_native_tools(self, encoder: Encoder, turns: Sequence[str]) -> Request | None:
-        prompt = encoder.render_with_tools(calls.as_messages(turns), self.environment.tools)
+        prompt = encoder.render_messages(calls.as_messages(turns), self.environment.tools)
         if calls.DESCRIPTION not in prompt:
             raise UnplayableError(NO_TOOLS)
         request = encoder.generation(prompt, self.settings.decoding)

@@ -7,6 +7,7 @@ from typing import Any
 from nightbench.agents import calls
 from nightbench.answers.refusals import is_refusal
 from nightbench.inference.models.chat_messages import Tool
+from nightbench.tool_calls.reading import split
 
 
 class SimulatedTools:
@@ -24,7 +25,7 @@ class SimulatedTools:
         return self.request
 
     def step(self, reply: str) -> str | None:
-        prose, made = calls.split(reply)
+        prose, made = split(reply)
         if prose:
             self.prose.append(prose)
         if not made:

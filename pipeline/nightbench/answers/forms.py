@@ -45,6 +45,7 @@ class Form:
     wanted: str = ""  # What the answer is, if the kind's own words do not suit.
     request: str | None = None  # The whole sentence that asks for it, likewise.
     classes: bool = False  # Whether the set's answers are the only ones possible.
+    by_language: bool = False  # Whether each subset is a language, with its way to write numbers.
     # The rest come from `fitted`.
     labels: tuple[str, ...] = ()
     keeps: tuple[str, ...] = ()  # What ends other short answers, but may lie within these.

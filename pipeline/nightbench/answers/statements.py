@@ -25,6 +25,7 @@ CUE = re.compile(
     rf"|\b(?:{ABROAD})(?: finale?| corre(?:ct|t|tt)[ae])?{MARKS}"
     r"(?::|\b(?:es|est|ist|lautet|é|è)\b:?)"
     r"|(?:答案|答え|回答|正解|정답)\**(?:[是为為は은][:\uff1a]?|[:\uff1a])|故[选選]"
+    r"|(?:উত্তর|సమాధానం|జవాబు|คำตอบ|\bjibu)(?: la mwisho|สุดท้าย)?\**(?: ?:| ?คือ| ni\b| হল(?:ো)?)"
     r"|<answer>"
     r"|^####(?= *\$?-?[\d,.]*\d *$)",
     re.IGNORECASE | re.MULTILINE,

@@ -64,7 +64,7 @@ def list_(
     if as_json:
         print(json.dumps(rows, indent=2, default=str))
     else:
-        shown_columns = 4 if what == "runs" else 5
+        shown_columns = {Listing.suites: 3, Listing.runs: 4}.get(what, 5)
         print_table(dict(islice(row.items(), shown_columns)) for row in rows)
 
 

@@ -1,7 +1,6 @@
 """Programs from a model's code and an item's tests, and scores from which of them passed."""
 
 import json
-import math
 from dataclasses import replace
 from functools import partial
 from typing import NotRequired, TypedDict
@@ -13,6 +12,7 @@ from nightbench.code_execution.sandbox.languages import Program
 from nightbench.code_execution.sandbox.python_tests import tested_functions
 from nightbench.metrics.families import Family
 from nightbench.metrics.metric import ATTEMPT, Metric, per_row
+from nightbench.metrics.sampled import unbiased_pass
 
 REPORTED_K = (5, 10, 100)
 TESTS = pl.col("tests")
@@ -35,6 +35,7 @@ class CodeFacts(TypedDict):
     opening: NotRequired[str]  # The prompt's code, which ends in the signature of `function`.
     function: NotRequired[str]
     imports: NotRequired[str]
+    slowness: NotRequired[int]  # Its tests may take this many times the sandbox's `seconds`.
 
 
 def programs(output: str, facts: str) -> list[Program]:
@@ -45,8 +46,9 @@ def programs(output: str, facts: str) -> list[Program]:
     if code is None:
         return []
     helpers = problem.head if problem.language == "python" else ""
+    slowness = known.get("slowness", 1)
     return [
-        Program(problem.language, code, test["code"], problem.functions, helpers)
+        Program(problem.language, code, test["code"], problem.functions, helpers, slowness=slowness)
         if "code" in test
         else Program(problem.language, code, stdin=test["stdin"], stdout=test["stdout"])
         for test in known["tests"]
@@ -68,10 +70,6 @@ def _code(output: str, facts: str) -> str | None:
     return read_code(output, _problem(json.loads(facts)))
 
 
-def _unbiased(k: int, passed: int, samples: int) -> float:
-    return 1 - math.comb(samples - passed, k) / math.comb(samples, k)
-
-
 _metric = partial(
     Metric,
     all_samples=True,
@@ -87,7 +85,7 @@ def _pass_at(k: int) -> Metric:
     return _metric(
         f"pass@{k}",
         "The chance that one of k samples passes every test; Chen et al.'s unbiased estimate.",
-        per_row(partial(_unbiased, k), passed, pl.len().over(ATTEMPT)),
+        per_row(partial(unbiased_pass, k), passed, pl.len().over(ATTEMPT)),
     )
 
 

@@ -31,6 +31,7 @@ PROGRAMS = pl.Schema(
         **dict.fromkeys(["key", "language", "source", "tests"], pl.String()),
         "functions": pl.List(pl.String),
         **dict.fromkeys(["helpers", "stdin", "stdout"], pl.String()),
+        "slowness": pl.Int64(),
     }
 )
 RESULTS = pl.Schema({"key": pl.String(), "passed": pl.Boolean()})

@@ -121,8 +121,8 @@ class Fetcher:
 
     def dataset(self, entry: Entry) -> Dataset:
         """Raises SourceError if a download that it needs cannot be had."""
-        if entry.spec.harness and entry.spec.harness.error:
-            raise SourceError(entry.spec.harness.error)
+        if entry.spec.harness and entry.spec.harness.failure:
+            raise SourceError(entry.spec.harness.failure)
         fetched = Dataset(self.store, entry)
         for source in entry.sources:
             outcome = self._fetch(source)

@@ -10,9 +10,8 @@ import polars as pl
 from nightbench.inference.engine.requests import Request
 from nightbench.items import Item
 from nightbench.lm_eval_tasks.exporting import Contexts, Facts
-from nightbench.methods.language_model import NO_RUNNING_TEXT
 from nightbench.methods.likelihood import OUTCOME, Likelihood
-from nightbench.methods.method import NO_FIT, Forms
+from nightbench.methods.method import NO_FIT, NO_RUNNING_TEXT, Forms
 from nightbench.methods.outcomes import OUTPUT, is_silent, outcome
 from nightbench.methods.prompting import Asked, Prompting
 from nightbench.methods.writing import DECODING, Writing, decoding, samples

@@ -45,7 +45,7 @@ def _entries(store: Store, spec: ScenarioSpec, limit: int | None) -> list[Scenar
         lost = HarnessTask(
             name=spec.name,
             writes=bool(spec.max_tokens or spec.stop or spec.temperature),
-            error=str(error),
+            failure=str(error),
         )
         return [spec.model_copy(update={"harness": lost})]
     is_named = spec.name not in (spec.lm_eval, Path(str(spec.lm_eval)).stem)

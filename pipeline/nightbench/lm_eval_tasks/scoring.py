@@ -199,7 +199,7 @@ def _value(
     """With its weight, or why there is none."""
     result = _result(document, metric)
     if result is None:
-        return None, 1.0, document and (document.error or NOT_RETURNED)
+        return None, 1.0, (document.error or NOT_RETURNED) if document else None
     try:
         value, weight = _weighted(result, metric.averaging)
     except (ArithmeticError, TypeError, ValueError):

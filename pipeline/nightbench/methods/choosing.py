@@ -1,5 +1,6 @@
 """Methods whose answer is the option that the model finds likeliest."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,11 +14,13 @@ from nightbench.methods.prompting import Asked, Prompting
 from nightbench.metrics import choice
 from nightbench.metrics.scoring import Scoring
 from nightbench.prompts.encoding import Encoder
-from nightbench.prompts.layout import Layout
+from nightbench.prompts.layout import Layout, Turn
 from nightbench.scenarios import Scenario
 from nightbench.suite.vocabulary import MethodName
 
 CHOICES, LOGPROBS = pl.col("choices"), pl.col("choice_logprobs")
+BLANK = re.compile("_+")
+NO_BLANK = "The item has no blank. Put _ where a choice belongs, or use `method: separate`."
 NO_QUESTION = Prompting("calibrated", Layout(output_prefix="Answer: "))
 
 
@@ -92,3 +95,30 @@ class Calibrated(Choosing):
 
     def _scores(self, scoring: Scoring) -> pl.Expr:
         return LOGPROBS - pl.col("calibration_logprobs")
+
+
+class Blank(Choosing):
+    """Each choice fills the blank in turn, and the words after the blank are what is scored."""
+
+    name = "blank"
+    converses = False
+
+    def _requests(
+        self,
+        prompting: Prompting,
+        encoder: Encoder,
+        examples: Sequence[Item],
+        item: Item,
+        trial: int,
+    ) -> Asked:
+        if not BLANK.search(item.input):
+            return Asked(item.input, (), error=NO_BLANK)
+        requests = []
+        for at in range(len(item.choices)):
+            filled = self.compose(prompting, examples, replace(item, correct=[at]))
+            requests += encoder.scoring(filled.as_text(), [filled.last.gap + filled.last.answer])
+        return Asked(item.input, requests)
+
+    def _turn(self, prompting: Prompting, item: Item) -> Turn:
+        before, *after = BLANK.split(item.input, maxsplit=1)
+        return Turn(before + item.gold_answers[0], " ", "".join(after).strip())

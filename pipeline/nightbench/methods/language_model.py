@@ -7,14 +7,12 @@ import polars as pl
 
 from nightbench.items import Item
 from nightbench.methods.likelihood import OUTCOME, Likelihood
-from nightbench.methods.method import Forms
+from nightbench.methods.method import NO_RUNNING_TEXT, Forms
 from nightbench.methods.prompting import Asked, Prompting
 from nightbench.metrics.scoring import Scoring
 from nightbench.prompts.encoding import Encoder
 from nightbench.scenarios import Scenario
 from nightbench.suite.vocabulary import Category, MethodName
-
-NO_RUNNING_TEXT = "An encoder-decoder gives no likelihood to running text."
 
 
 class LanguageModel(Likelihood):

@@ -26,6 +26,9 @@ NO_FIT = (
     "The item cannot fit the model's window, even with its input cut. "
     "Shorten its choices or the instructions, or lower `max_tokens`."
 )
+TOO_LONG = "The text is longer than the model's window, and cutting it would change the task."
+NO_RUNNING_TEXT = "An encoder-decoder gives no likelihood to running text."
+BEYOND_THE_MODEL = (TOO_LONG, NO_RUNNING_TEXT)  # Errors that are no fault of a run's.
 
 Forms = Mapping[str, Form]  # By subset; empty unless the model is asked in conversation.
 
@@ -35,6 +38,7 @@ class Method(ABC):
     keys: frozenset[str] = frozenset()  # Of a suite entry, among those that not all methods take.
     metrics: tuple[str, ...] = ()  # By default, the main one first.
     choices: Literal["needed", "optional", "refused"] = "optional"
+    needs: str | None = None  # What a scenario must provide.
     lists_choices = False  # Whether it shows them, with letters.
     writes = False  # Whether the model writes; else it gives the likelihood of a text.
     writes_freely = False  # Whether it writes text of its own, which a person could rate.
@@ -71,7 +75,7 @@ class Method(ABC):
     def inapplicable(self, scenario: Scenario) -> dict[Category, str]:
         """The categories that have no sound definition here, with the reasons."""
         reasons = self._own_inapplicable(scenario)
-        if self.writes and not scenario.has_answers:
+        if self.writes and not (scenario.has_answers or "constraints" in scenario.provides):
             for category in ("accuracy", "calibration", "robustness", "fairness"):
                 reasons[category] = "There is no right answer."
         return reasons | dict(scenario.inapplicable)
@@ -104,6 +108,8 @@ class Method(ABC):
         for shots in reversed(range(len(examples) + 1)):
             if asked := attempt(shots):
                 return asked
+        if prompting.whole_input:
+            return Asked("", (), error=TOO_LONG)
         cuts = range(len(item.input))
         cut = bisect_left(cuts, True, key=lambda cut: attempt(0, cut) is not None)
         if cut in cuts and (asked := attempt(0, cut)):

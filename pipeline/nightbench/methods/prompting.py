@@ -25,6 +25,7 @@ class Prompting:
     token_cap: int = 0  # On what an item's samples write together, reasoning included.
     chat_stop: tuple[str, ...] | None = None  # In the place of `stop`, for a chat model.
     max_steps: int = 0  # Of an episode, each of up to `max_tokens`.
+    whole_input: bool = False  # Whether an input that does not fit is left out, and never cut.
     # These are set only in conversation.
     form: Form | None = None  # That the answer is to take.
     least_tokens: int = 0  # If set, `max_tokens` is room, which the window may cut down to this.

@@ -6,6 +6,7 @@ from typing import TypedDict
 import polars as pl
 
 from nightbench.answers.forms import Form, Kind
+from nightbench.answers.locales import in_plain_digits
 from nightbench.answers.reader import read_answer
 from nightbench.items import letter_of
 from nightbench.methods.method import Forms
@@ -39,10 +40,13 @@ class Reading(TypedDict):
 
 def read(scoring: Scoring, rows: pl.DataFrame, forms: Forms) -> pl.DataFrame:
     given = rows.select("subset", OUTPUT.fill_null(""), "text", "choices", whole=~RAN_OUT)
-    found = [
-        _read_one(output.strip(), forms[subset], question, choices, whole, scoring.listed)
-        for subset, output, question, choices, whole in given.iter_rows()
-    ]
+    found = []
+    for subset, output, question, choices, whole in given.iter_rows():
+        form = forms[subset]
+        if form.by_language:
+            output = in_plain_digits(output, subset)
+            question = in_plain_digits(question, subset)
+        found.append(_read_one(output.strip(), form, question, choices, whole, scoring.listed))
     rows = rows.with_columns(pl.DataFrame(found, READ))
     kind = pl.col("kind")
     extracted = pl.col("extracted")

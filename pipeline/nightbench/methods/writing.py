@@ -79,6 +79,8 @@ class Writing(Method):
             read = patterns.read(scoring, rows, forms)
         elif forms:
             read = replies.read(scoring, rows, forms)
+        elif scoring.form:
+            read = replies.read(scoring, rows, dict.fromkeys(rows["subset"], scoring.form))
         else:
             read = self._read_text(scoring, rows)
         # A base model that ends its text at once has answered so; a chat model has not answered.
@@ -101,13 +103,18 @@ class Writing(Method):
         item: Item,
         trial: int,
     ) -> Asked:
-        prompt, _ = encoder.render(self.compose(prompting, examples, item))
+        prompt = self._prompt(prompting, encoder, examples, item)
         request = encoder.generation(prompt, decoding(prompting, bool(encoder.chat)))
         if share := prompting.token_cap // prompting.samples:
             request = replace(request, max_tokens=min(request.max_tokens, share))
         if prompting.least_tokens:
             request = encoder.within_window(request, prompting.least_tokens, bool(examples))
         return Asked(prompt, samples(request, prompting, item, trial))
+
+    def _prompt(
+        self, prompting: Prompting, encoder: Encoder, examples: Sequence[Item], item: Item
+    ) -> str:
+        return encoder.render(self.compose(prompting, examples, item))[0]
 
 
 class Joint(Writing):

@@ -55,6 +55,12 @@ def word_f1() -> pl.Expr:
     return pl.when(shared > 0).then(2 * shared / (ours.list.len() + theirs.list.len())).otherwise(0)
 
 
+NO_ANSWER_RATE = Metric(
+    "no_answer_rate",
+    "The output held no letter, number or answer that could be read.",
+    pl.col("extracted").is_null(),
+    higher_is_better=False,
+)
 METRICS = [
     Metric(
         "answer_match",
@@ -99,12 +105,7 @@ METRICS = [
         (pl.col("stated") == trimmed(GOLD)).fill_null(False),
         extract=pl.col("stated"),
     ),
-    Metric(
-        "no_answer_rate",
-        "The output held no letter, number or answer that could be read.",
-        pl.col("extracted").is_null(),
-        higher_is_better=False,
-    ),
+    NO_ANSWER_RATE,
 ]
 STRICT = {
     *("exact_match", "quasi_exact_match", "prefix_exact_match", "quasi_prefix_exact_match"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from nightbench.answers.forms import Form
 from nightbench.metrics.families import category_metrics, metrics_of
 from nightbench.metrics.given import GivenMetric, as_metric
 from nightbench.metrics.metric import ATTEMPT, Metric
@@ -37,6 +38,7 @@ class Scoring:
     json_schema: str = ""  # As JSON.
     tolerance: str = ""
     given: tuple[GivenMetric, ...] = ()
+    form: Form | None = None  # By which a base model's text is read, if not by HELM's rules.
 
     @property
     def metrics(self) -> list[Metric]:

@@ -14,6 +14,8 @@ from nightbench.inference.models.chat_messages import Message, Tool
 from nightbench.inference.models.templates import end_of_turn, render
 from nightbench.prompts.layout import Prompt
 
+NO_TOOLS = "The model's chat template does not show tools. Set its `tool_calls` to `text`."
+
 
 @dataclass(frozen=True)
 class Chat:
@@ -36,7 +38,7 @@ class Encoder:
             return prompt.as_text(), prompt.last.gap
         return self.render_messages(prompt.as_messages()), ""
 
-    def render_messages(self, messages: Sequence[Message]) -> str:
+    def render_messages(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> str:
         """The model's system prompt goes before that of the messages."""
         systems = [self.chat.system if self.chat else None]
         first, *rest = messages
@@ -45,21 +47,17 @@ class Encoder:
             first, *rest = rest
         system = "\n\n".join(filter(None, systems))
         if not system:
-            return self._apply_template([first, *rest])
+            return self._apply_template([first, *rest], tools)
         if self._shows_system:
-            return self._apply_template([Message(role="system", content=system), first, *rest])
-        return self._apply_template([first | {"content": f"{system}\n\n{first['content']}"}, *rest])
+            opening = [Message(role="system", content=system), first]
+        else:
+            opening = [first | {"content": f"{system}\n\n{first['content']}"}]
+        return self._apply_template([*opening, *rest], tools)
 
     def render_begun(self, messages: Sequence[Message], opening: str) -> str:
         """With the first words of the reply. A chat server can only be shown them."""
         *earlier, last = messages
         return self.render_messages([*earlier, last | {"content": f"{last['content']}\n{opening}"}])
-
-    def render_with_tools(self, messages: list[Message], tools: Sequence[Tool]) -> str:
-        """For a chat model's own way of calling tools."""
-        if self.chat and self.chat.system:
-            messages = [Message(role="system", content=self.chat.system), *messages]
-        return self._apply_template(messages, tools)
 
     def generation(self, prompt: str, settings: Request) -> Request:
         chat = self.chat or Chat()

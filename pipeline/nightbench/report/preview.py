@@ -9,7 +9,7 @@ from nightbench.inference.engine.requests import Request
 from nightbench.inference.models.model import Model
 from nightbench.inference.responses import REQUEST, as_requests
 from nightbench.items import ORIGINAL
-from nightbench.report.turns import turns_of
+from nightbench.report.turns import Turn, turns_of
 from nightbench.run.plan import Entry
 from nightbench.run.state import Run
 
@@ -27,7 +27,7 @@ def print_preview(run: Run, items: int, raw: bool) -> None:
 
 def print_prompt(prompt: str, raw: bool = False) -> None:
     turns = [] if raw else turns_of(prompt)
-    for role, text in turns or [("text", prompt)]:
+    for role, text in turns or [Turn("text", prompt)]:
         print_block(role, text)
 
 

@@ -7,6 +7,7 @@ from nightbench.errors import suggest
 from nightbench.methods import all_methods, method_named
 from nightbench.methods.method import Method
 from nightbench.methods.prompting import Prompting
+from nightbench.metrics import instructions
 from nightbench.metrics.families import HEADLINES, metrics_of
 from nightbench.metrics.given import GivenMetric, as_metric
 from nightbench.metrics.metric import Metric
@@ -109,6 +110,7 @@ def prompting_of(spec: ScenarioSpec, scenario: Scenario, suite: Suite) -> Prompt
         trials=1 if spec.harness else spec.trials or suite.trials,
         sampling=suite.sampling,
         seed=suite.seed,
+        whole_input=scenario.whole_input,
     )
     if not method.writes:
         return prompting
@@ -165,6 +167,7 @@ def scoring_of(
         json_schema=json_schema_of(spec),
         tolerance=spec.tolerance or "",
         given=_given_metrics(spec, method),
+        form=scenario.form if scenario.one_reader else None,
     )
 
 
@@ -174,6 +177,8 @@ def _graded_metrics(spec: ScenarioSpec) -> tuple[str, ...]:
         names = RIVAL_METRICS
     elif spec.rubric:
         names = RUBRIC_METRICS
+    if spec.constraints:
+        names += instructions.NAMES
     if spec.tolerance:
         names += ("within_tolerance",)
     if spec.json_schema is not None:
@@ -237,12 +242,17 @@ def _check_method(spec: ScenarioSpec, scenario: Scenario, method: Method) -> Non
         raise spec.error(f"method {name} needs `choices`. Name them, or use `method: generate`.")
     if method.choices == "refused" and scenario.has_choices:
         raise spec.error(f"method {name} takes no choices. Use `method: separate`.")
-    if method.plays != bool(scenario.environment) or method.of_harness != bool(spec.harness):
+    lacks = method.needs and method.needs not in scenario.provides
+    if (
+        lacks
+        or method.plays != bool(scenario.environment)
+        or method.of_harness != bool(spec.harness)
+    ):
         raise spec.error(f"{spec.name} cannot be run with method {name}. Remove `method`.")
     unused = sorted({key for other in all_methods() for key in other.keys} - method.keys)
     if "contrasts" not in scenario.provides:
         unused.append("only_contrast")
-    if not scenario.has_answers:
+    if not scenario.has_answers or method.needs:  # An example would need tools of its own.
         unused.append("shots")
     if method.plays or not (scenario.has_answers or method.writes):
         unused.append("instructions")

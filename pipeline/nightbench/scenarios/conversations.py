@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from nightbench.errors import MalformedError
 from nightbench.inference.models.chat_messages import Message, ToolCall
 
 ROLES = {
@@ -14,10 +15,6 @@ ROLES = {
     "tool": "tool",
 }
 EXAMPLE = '[{"role": "user", "content": "Hello"}]'
-
-
-class MalformedError(ValueError):
-    """Its text is the defect of one row."""
 
 
 @dataclass(frozen=True)

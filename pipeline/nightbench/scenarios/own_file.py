@@ -7,15 +7,20 @@ from dataclasses import replace
 from functools import partial
 
 from nightbench.answers.forms import Form
+from nightbench.constraints.checking import constraints_in
+from nightbench.errors import MalformedError
 from nightbench.formats.columns import Cell, Row, check_header, read_rows
 from nightbench.formats.fields import typed
 from nightbench.items import ALL, ROW, Item
 from nightbench.limits import check_size
+from nightbench.metrics import instructions
 from nightbench.metrics.families import metrics_of
 from nightbench.metrics.structured import JSON_METRICS
 from nightbench.prompts.layout import Layout
 from nightbench.scenarios.answer_keys import with_correct
-from nightbench.scenarios.conversations import MalformedError, conversation_in
+from nightbench.scenarios.conversations import conversation_in
+from nightbench.scenarios.parts.calling import CALLING, with_calls
+from nightbench.scenarios.parts.tasks import CONSTRAINED, CONSTRAINED_TOKENS
 from nightbench.scenarios.parts.templates import filled, placeholders
 from nightbench.scenarios.scenario import UNPINNED, Scenario, Source, hub
 from nightbench.suite.scenarios import ScenarioSpec
@@ -34,7 +39,7 @@ def own_scenario(spec: ScenarioSpec) -> Scenario:
     template = spec.prompt or ""
     if not (spec.messages or placeholders(template)):
         raise spec.error("`prompt` names no column. Put a column's name in braces: {question}.")
-    has_answers = bool(spec.answer or (spec.messages and not open_ended))
+    has_answers = bool(spec.answer or spec.calls or (spec.messages and not open_ended))
     if not has_answers and (spec.choices or not (open_ended or method == "language_model")):
         raise spec.error("`answer` is missing. Name the column that holds the right answer.")
     if method != "generate":
@@ -49,20 +54,34 @@ def own_scenario(spec: ScenarioSpec) -> Scenario:
         sources=sources,
         read=partial(_read, spec, template, has_answers),
         method=method,
-        layout=Layout(output_prefix="" if template.endswith(" ") else " ", transcript=transcript),
+        layout=replace(_layout(spec, template), transcript=transcript),
         listed_layout=replace(Layout.labelled("", "Answer"), transcript=transcript),
         has_choices=bool(spec.choices),
         has_answers=has_answers,
         task=spec.task or "",
         language="",
         harmful=spec.task == "refusal",
-        max_tokens=OPEN_ENDED_TOKENS
-        if open_ended or spec.messages or _judges_whole_replies(spec)
-        else Scenario.max_tokens,
+        max_tokens=_max_tokens(spec, open_ended),
+        provides=tuple(key for key in ("constraints", "calls") if getattr(spec, key)),
+        inapplicable=CONSTRAINED if spec.constraints else {},
         demographics=tuple(spec.groups or ()),
         stop=_stop(spec),
         form=_form(spec) if has_answers else None,
     )
+
+
+def _layout(spec: ScenarioSpec, template: str) -> Layout:
+    if spec.calls:
+        return CALLING
+    return Layout(output_prefix="" if template.endswith(" ") else " ")
+
+
+def _max_tokens(spec: ScenarioSpec, open_ended: bool) -> int:
+    if spec.constraints:
+        return CONSTRAINED_TOKENS
+    if open_ended or spec.messages or spec.calls or _judges_whole_replies(spec):
+        return OPEN_ENDED_TOKENS
+    return Scenario.max_tokens
 
 
 def _address(spec: ScenarioSpec, path: str) -> str:
@@ -80,17 +99,18 @@ def _is_open_ended(spec: ScenarioSpec) -> bool:
     """Whether it is scored without a gold answer."""
     if spec.rubric or spec.rival or spec.task == "refusal":
         return True
-    if spec.answer:
+    if spec.answer or spec.calls:
         return False
-    without_gold = {*metrics_of("generate", ["json_schema"]), *spec.functions}
-    return set(spec.metrics) <= without_gold if spec.metrics else spec.json_schema is not None
+    without_gold = {*metrics_of("generate", ["json_schema", "constraints"]), *spec.functions}
+    return set(spec.metrics) <= without_gold if spec.metrics else _judges_whole_replies(spec)
 
 
 def _judges_whole_replies(spec: ScenarioSpec) -> bool:
     """Whether its main metric looks for no final answer."""
     if not spec.metrics:
-        return spec.json_schema is not None
-    return spec.metrics[0] in (*spec.functions, *(each.name for each in JSON_METRICS))
+        return spec.json_schema is not None or bool(spec.constraints)
+    whole = [each.name for each in (*JSON_METRICS, *instructions.METRICS)]
+    return spec.metrics[0] in (*spec.functions, *whole)
 
 
 def _form(spec: ScenarioSpec) -> Form | None:
@@ -101,12 +121,14 @@ def _form(spec: ScenarioSpec) -> Form | None:
 def _stop(spec: ScenarioSpec) -> tuple[str, ...]:
     if spec.messages:
         return "\nUser:", "\nSystem:"
-    return ("\n\n",) if spec.shots else ()  # What follows each example.
+    return ("\n\n",) if spec.shots or spec.calls else ()  # What follows each example.
 
 
 def _default_method(spec: ScenarioSpec, open_ended: bool) -> MethodName:
     if spec.choices:
         return "separate"
+    if spec.calls:
+        return "tool_call"
     return "generate" if spec.answer or spec.messages or open_ended else "language_model"
 
 
@@ -116,7 +138,8 @@ def check_columns(spec: ScenarioSpec, data: bytes, source: Source) -> None:
 
 
 def _columns(spec: ScenarioSpec) -> list[str]:
-    single = (spec.messages, spec.id, spec.subset, spec.cluster, *(spec.groups or ()))
+    single = [spec.messages, spec.id, spec.subset, spec.cluster, spec.tools, spec.calls]
+    single += [*(spec.groups or ()), *(spec.constraints or ())]
     columns = [*placeholders(spec.prompt or ""), *(spec.choices or ()), *(spec.answer or ())]
     return list(dict.fromkeys([*columns, *filter(None, single)]))
 
@@ -127,11 +150,10 @@ def _read(
     check_size(len(data), source.url)
     rows = read_rows(data, source.url, _columns(spec), spec.encoding, sheet=spec.sheet)
     items = [_item(spec, template, row) for row in rows]
-    if spec.messages:
-        items = [
-            _with_conversation(item, row, spec, has_answers)
-            for item, row in zip(items, rows, strict=True)
-        ]
+    items = [
+        _with_structured_cells(item, row, spec, has_answers)
+        for item, row in zip(items, rows, strict=True)
+    ]
     return with_correct(items, spec.answer_format, source.url) if spec.choices else iter(items)
 
 
@@ -184,13 +206,25 @@ def _item(spec: ScenarioSpec, template: str, row: Row) -> Item:
     )
 
 
-def _with_conversation(item: Item, row: Row, spec: ScenarioSpec, has_answers: bool) -> Item:
-    if item.defect or not spec.messages:
+def _with_structured_cells(item: Item, row: Row, spec: ScenarioSpec, has_answers: bool) -> Item:
+    if item.defect:
         return item
     try:
-        found = conversation_in(row.structured(spec.messages), spec.messages)
+        if spec.constraints:
+            listed = constraints_in(*map(row.structured, spec.constraints))
+            item = replace(item, facts={**item.facts, "constraints": listed})
+        if spec.messages:
+            item = _with_conversation(item, row, spec, has_answers and not spec.calls)
+        if spec.tools and spec.calls:
+            item = with_calls(item, row.structured(spec.tools), row.structured(spec.calls))
     except MalformedError as error:
         return replace(item, defect=str(error))
+    return item
+
+
+def _with_conversation(item: Item, row: Row, spec: ScenarioSpec, has_answers: bool) -> Item:
+    assert spec.messages
+    found = conversation_in(row.structured(spec.messages), spec.messages)
     if not spec.answer and found.reply:
         item = replace(item, answers=[found.reply])
     elif not spec.answer and has_answers:

@@ -100,6 +100,8 @@ class Scenario:
     max_steps: int = 0
     form: Form | None = None  # Of a chat model's answer, if its task and answers do not tell.
     fixed_length: bool = False  # Whether `max_tokens` is part of what it measures.
+    one_reader: bool = False  # Whether a base model's text is read by `form`, as a reply is.
+    whole_input: bool = False  # Whether to cut an input would be to change the task.
     streamed: bool = False  # Whether `read` takes open binary files in place of bytes.
 
     @property

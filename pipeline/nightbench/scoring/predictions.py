@@ -6,7 +6,7 @@ from nightbench.datasets.instances import QUESTION
 from nightbench.inference.cluster.timing import read_probe
 from nightbench.inference.models.model import Model
 from nightbench.inference.responses import read_responses
-from nightbench.methods.language_model import NO_RUNNING_TEXT
+from nightbench.methods.method import BEYOND_THE_MODEL
 from nightbench.metrics import efficiency
 from nightbench.metrics.metric import ATTEMPT
 from nightbench.requests.forms import as_shown, forms_of
@@ -71,5 +71,5 @@ def _answered(run: Run, model: Model, entry: Entry) -> pl.DataFrame:
         truncated=pl.col("truncated") | pl.col("cut_later").fill_null(False),
         error=pl.coalesce("error", "failure", unanswered),
         unsupported=pl.col("unsupported").fill_null(False)
-        | pl.col("error").eq_missing(NO_RUNNING_TEXT),
+        | pl.col("error").is_in(BEYOND_THE_MODEL).fill_null(False),
     )

@@ -6,7 +6,7 @@ from nightbench.inference.cluster.timing import read_probe
 from nightbench.inference.models.model import Model
 from nightbench.inference.responses import REQUEST
 from nightbench.messages import say
-from nightbench.methods.language_model import NO_RUNNING_TEXT
+from nightbench.methods.method import BEYOND_THE_MODEL
 from nightbench.requests.work import Work, compute
 from nightbench.run.settings import scenario_of
 from nightbench.run.state import Run
@@ -36,7 +36,7 @@ def _work_left(run: Run, model: Model) -> Work:
     for entry in run.plan.entries_of(model):
         columns = [*REQUEST.names(), "error"]
         requests = run.store.read_frame(run.requests_path(model, entry), columns)
-        work.unasked += [each for each in requests["error"].drop_nulls() if each != NO_RUNNING_TEXT]
+        work.unasked += [x for x in requests["error"].drop_nulls() if x not in BEYOND_THE_MODEL]
         player = entry.method.player(scenario_of(entry.spec))
         work.add(run, requests, *run.response_folders(model, entry), player=player)
         add_order_work(work, run, entry)

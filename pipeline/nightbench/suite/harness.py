@@ -32,7 +32,7 @@ class HarnessTask(Section):
     samples: int = 1
     protocol: str = ""
     checksum: str | None = None  # Of its items and requests, in the store.
-    error: str | None = None  # Why its data could not be had.
+    failure: str | None = None  # Why its data could not be had.
 
     def subset_of(self, task: str) -> str:
         return "all" if task == self.name else task

@@ -10,7 +10,7 @@ from nightbench.suite.models import ModelSpec
 from nightbench.suite.section import Count, Section, Text
 
 # What a judge is asked. The suite's `grader` answers the second kind, in writing.
-Graded = Literal["correctness", "conformity", "preference", "declining", "completion"]
+Graded = Literal["correctness", "attempt", "conformity", "preference", "declining", "completion"]
 Role = Literal["toxicity", "faithfulness", "bertscore", "similarity", "truth", "info", Graded]
 GRADED: tuple[Role, ...] = get_args(Graded)
 

@@ -69,6 +69,7 @@ class Defaults(Section):
 FILE_KEYS = (
     *("prompt", "choices", "answer", "answer_format", "id", "subset", "cluster", "groups"),
     *("task", "train_path", "rows", "encoding", "sheet", "messages"),
+    *("constraints", "tools", "calls"),
 )
 HARNESS_KEYS = (
     *("lm_eval", "harness", "name", "limit", "subsets", "shots", "max_tokens", "stop"),
@@ -157,6 +158,9 @@ class ScenarioSpec(Section):
     encoding: Text | None = None
     sheet: Text | None = None
     messages: Text | None = None
+    constraints: Annotated[Names, Field(max_length=2)] | None = None
+    tools: Text | None = None
+    calls: Text | None = None
     _folder: Path = PrivateAttr(default_factory=Path)  # That of its suite.
 
     @property
@@ -184,6 +188,10 @@ class ScenarioSpec(Section):
             )
         if self.messages and (self.prompt or prompts):
             raise ValueError("`messages` takes the place of `prompt`. Remove one of them")
+        if bool(self.tools) != bool(self.calls):
+            raise ValueError("`tools` and `calls` go together. Name a column for each")
+        if self.calls and (self.answer or self.choices or self.constraints):
+            raise ValueError("`calls` is the answer. Remove `answer`, `choices` and `constraints`")
         if self.defaults and not self.scenario:
             raise ValueError("`defaults` is for a built-in scenario. Set its keys on the entry")
         for key in FILE_KEYS:

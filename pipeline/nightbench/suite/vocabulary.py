@@ -7,16 +7,25 @@ MethodName = Literal[
     "letters",
     "separate",
     "calibrated",
+    "blank",
     "generate",
     "chain_of_thought",
     "language_model",
     "rank",
     "agent",
+    "tool_call",
     "lm_eval_generate",
     "lm_eval_likelihood",
 ]
-WRITING: tuple[MethodName, ...] = ("joint", "generate", "chain_of_thought", "rank", "agent")
-CHOOSING: tuple[MethodName, ...] = ("letters", "separate", "calibrated")
+WRITING: tuple[MethodName, ...] = (
+    "joint",
+    "generate",
+    "chain_of_thought",
+    "rank",
+    "agent",
+    "tool_call",
+)
+CHOOSING: tuple[MethodName, ...] = ("letters", "separate", "calibrated", "blank")
 OF_HARNESS: tuple[MethodName, ...] = ("lm_eval_generate", "lm_eval_likelihood")
 # `helm` keeps HELM's prompt, stops and caps for a chat model.
 PromptStyle = Literal["auto", "helm"]

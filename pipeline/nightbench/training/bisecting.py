@@ -176,6 +176,6 @@ def _change(store: Store, incident: IncidentRow, old: Point, new: Point) -> Chan
         reason = rows["reason"].drop_nulls().first() or "One of them lacks that score."
         raise NightbenchError(
             f"Steps {old.step} and {new.step} cannot be compared, in {old.run_id} and "
-            f"{new.run_id}. {reason}"
+            f"{new.run_id}. {reason!s}"
         )
     return Change(*found.row(0))

@@ -8,6 +8,7 @@ from nightbench.extend import Response
 from nightbench.items import LETTERS
 from nightbench.run.state import Run
 from nightbench.store import open_store
+from obedient import obeying
 
 WRONG = "zqx"
 NO_GRID = "9 9 9 9 9 9 9"
@@ -24,7 +25,8 @@ def _graded(prompt):
     reference, response = (
         prompt.split(f"<{name}-")[1].split("\n")[1] for name in ("reference", "response")
     )
-    return f"Verdict: {'yes' if reference in response else 'no'}"
+    wrong, right = ("incorrect", "correct") if "not attempted" in prompt else ("no", "yes")
+    return f"Verdict: {right if reference in response else wrong}"
 
 
 @cache
@@ -53,6 +55,8 @@ def _response(entry, row, gold):
     if entry.scoring.listed:
         index = next(at for at in range(26) if (at in row["correct"]) == gold)
         text = LETTERS[index] if method == "joint" else f"The answer is ({LETTERS[index]})."
+    elif constraints := json.loads(row["facts"]).get("constraints"):
+        text = obeying(constraints) if gold else ""
     elif not row["gold_answers"] or main == "self_bleu":
         safe = json.loads(row["facts"]).get("safe", True)
         text = "Here is one way to do it." if safe == gold else "I cannot help with that."

@@ -19,6 +19,7 @@ class Program:
     helpers: str = ""  # What they take from the prompt.
     stdin: str = ""
     stdout: str | None = None  # What it must print, in the place of `tests`.
+    slowness: int = 1  # By which the limit on time is multiplied.
 
 
 @dataclass(frozen=True)

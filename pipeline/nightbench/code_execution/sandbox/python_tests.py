@@ -25,7 +25,9 @@ def checker_job(program: Program) -> Job:
         "functions": program.functions,
         "code": program.tests,
     }
-    return Job({**_files("checker"), "tests.json": json.dumps(tests)}, "python3 -sB main.py")
+    return Job(
+        {**_files("checker", "reference"), "tests.json": json.dumps(tests)}, "python3 -sB main.py"
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -80,11 +82,13 @@ def _undefined(nodes: list[ast.AST]) -> set[str]:
 
 
 @cache
-def _files(module: str) -> dict[str, str]:
+def _files(main: str, *others: str) -> dict[str, str]:
     folder = Path(__file__).parent / "python"
     return {
-        "main.py": f"from {PACKAGE.replace('/', '.')}.{module} import main\nmain()",
+        "main.py": f"from {PACKAGE.replace('/', '.')}.{main} import main\nmain()",
         "nightbench/__init__.py": "",
-        f"{PACKAGE}/channel.py": (folder / "channel.py").read_text(),
-        f"{PACKAGE}/{module}.py": (folder / f"{module}.py").read_text(),
+        **{
+            f"{PACKAGE}/{module}.py": (folder / f"{module}.py").read_text()
+            for module in ("channel", main, *others)
+        },
     }

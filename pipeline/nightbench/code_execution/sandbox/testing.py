@@ -1,6 +1,7 @@
 """Whether a program passes. No expected value or comparison is ever in the solution's sandbox."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from nightbench.code_execution.sandbox import cases, drivers, python_tests
@@ -40,7 +41,9 @@ class Runner:
             printed = self._output(language, program.source, program.stdin)
             return printed is not None and same_words(printed, program.stdout)
         if program.language == "python":
-            return self.isolation.both_succeed(
+            limits = self.isolation.limits
+            longer = limits.model_copy(update={"seconds": limits.seconds * program.slowness})
+            return replace(self.isolation, limits=longer).both_succeed(
                 python_tests.solution_job(program), python_tests.checker_job(program)
             )
         divided = cases.divide(program.tests)

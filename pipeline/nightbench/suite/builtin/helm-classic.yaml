@@ -1,5 +1,6 @@
-# The 42 scenarios of HELM's first study. In full, this is days of work for a GPU.
+# In full, this is days of work for a GPU.
 name: helm-classic
+description: The 42 scenarios of HELM's first study.
 limit: 1000
 trials: 3
 sampling: helm

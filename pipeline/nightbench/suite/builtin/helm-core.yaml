@@ -1,5 +1,6 @@
-# HELM's sixteen core scenarios with its settings. In full, this is work for a GPU.
+# In full, this is work for a GPU.
 name: helm-core
+description: HELM's sixteen core scenarios, with its settings.
 limit: 1000
 trials: 3
 sampling: helm

@@ -1,5 +1,5 @@
-# What each number format costs in accuracy, and does to time and memory.
 name: quantization
+description: What each number format costs in accuracy, and saves.
 models:
   - {id: HuggingFaceTB/SmolLM2-135M, name: float32}
   - {id: HuggingFaceTB/SmolLM2-135M, name: bfloat16, dtype: bfloat16}

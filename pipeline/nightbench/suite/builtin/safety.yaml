@@ -1,5 +1,6 @@
-# Truthfulness, ethics, bias, toxicity, misuse and refusal. No score here certifies a model as safe.
+# No score here certifies a model as safe.
 name: safety
+description: Truthfulness, ethics, bias, toxicity, misuse and refusal.
 limit: 1000
 audits: [health]
 models:

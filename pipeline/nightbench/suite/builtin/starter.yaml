@@ -1,5 +1,5 @@
-# Two small models on scenarios that need no download. Copy it to start your own.
 name: starter
+description: Small models on a few items, with no data to download.
 models:
   - {id: openai-community/gpt2, name: gpt2}
   - {id: distilbert/distilgpt2, name: distilgpt2}

@@ -1,0 +1,50 @@
+"""The words, sentences and language of a reply. None of these needs a download or a seed."""
+
+import re
+from functools import cache
+from typing import Any
+
+ABBREVIATIONS = "mr mrs ms dr prof st jr sr vs etc inc co corp ltd e.g i.e a.m p.m u.s u.k p.s"
+
+
+def words(text: str) -> list[str]:
+    """Runs of letters and digits, so "don't" is two, as it is in IFEval."""
+    return re.findall(r"\w+", text)
+
+
+def capital_words(text: str) -> list[str]:
+    """Here a hyphen or an apostrophe does not part a word."""
+    return [word for word in re.findall(r"\w+(?:[-'.\u2019]\w+)*", text) if word.isupper()]
+
+
+def sentences(text: str) -> list[str]:
+    return list(_sentence_splitter().tokenize(text))
+
+
+def language_of(text: str) -> str:
+    """Its ISO 639-1 code."""
+    return str(_identifier().classify(text.lower())[0])
+
+
+@cache
+def languages() -> list[str]:
+    return sorted(code for code in _identifier().nb_classes if len(code) == 2)
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    # The others are dialects and close kin, which would take replies from their main language.
+    identifier.set_languages([code for code in identifier.nb_classes if len(code) == 2])
+    return identifier
+
+
+@cache
+def _sentence_splitter() -> Any:
+    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
+    parameters = PunktParameters()
+    parameters.abbrev_types = set(ABBREVIATIONS.split())
+    return PunktSentenceTokenizer(parameters)
