@@ -10,6 +10,12 @@ from helpers import GPT2, write_lines
 from nightbench.lm_eval_tasks.identity import metric_name
 from nightbench.lm_eval_tasks.library import SETTINGS
 
+# Its 100,000 resamples of an F1 take ten minutes, and no test reads its errors.
+WITHOUT_BOOTSTRAP = """
+import runpy, lm_eval.api.metrics
+lm_eval.api.metrics.bootstrap_stderr = lambda *_, **__: 0
+runpy.run_module("lm_eval", run_name="__main__")
+"""
 ROWS = [{"q": f"Item {at}", "a": "yes", "label": at % 2} for at in range(6)]
 WRITTEN = {
     "output_type": "generate_until",
@@ -46,14 +52,8 @@ def write_task(folder, name="quiz", rows=ROWS, **keys):
 
 def harness(model, tasks, folder, *options):
     """Its own command's results."""
-    command = [
-        sys.executable,
-        "-m",
-        "lm_eval",
-        "--model=hf",
-        f"--model_args=pretrained={model},dtype=float32",
-        "--device=cpu",
-    ]
+    command = [sys.executable, "-c", WITHOUT_BOOTSTRAP, "--model=hf", "--device=cpu"]
+    command += [f"--model_args=pretrained={model},dtype=float32"]
     command += [f"--tasks={','.join(tasks)}", f"--output_path={folder}", "--log_samples", *options]
     subprocess.run(command, check=True, capture_output=True, env=os.environ | SETTINGS)
     (file,) = folder.rglob("results*.json")

@@ -44,7 +44,8 @@ def in_plain_digits(text: str, language: str) -> str:
 
 
 def _with_scale(text: str, words: str, power: int) -> str:
-    pattern = rf"(?<![\d.,])({FIGURE}) ?(?:{words})(?![a-z\u0430-\u044f])(?: (\d{{1,{power}}})(?![\d.,]\d))?"
+    rest = rf"(?: (\d{{1,{power}}})(?![\d.,]\d))?"
+    pattern = rf"(?<![\d.,])({FIGURE}) ?(?:{words})(?![a-z\u0430-\u044f]){rest}"
     return re.sub(pattern, lambda found: _scaled(found[1], power, found[2]), text)
 
 

@@ -126,7 +126,9 @@ def compare(
 def rank(
     run_id: Annotated[str | None, Argument(help="Default: the latest run.")] = None,
     store: Store = STORE,
-    weight: Annotated[list[str] | None, Option(help="Such as accuracy=2; may repeat.")] = None,
+    weight: Annotated[
+        list[str] | None, Option(help="Such as accuracy=2 or cost=1; may repeat.")
+    ] = None,
     require: Annotated[list[str] | None, Option(help="Such as 'toxicity<1%'; may repeat.")] = None,
     style: Format = Style.text,
 ) -> None:
@@ -173,13 +175,13 @@ def report(
     show: Annotated[bool, Option("--open", help="Show it in a browser.")] = False,
 ) -> None:
     """Bring the store's site up to date, and print where it is."""
-    from nightbench.report.site.writing import refresh_site
+    from nightbench.report.site.writing import restore_site
     from nightbench.results.queries import whole_runs
     from nightbench.store import open_store
 
     opened = open_store(store)
     whole_runs(opened)
-    refresh_site(opened)
+    restore_site(opened)
     page = opened.on_disk("site", deep=True) / "index.html"
     print(page)
     if show and not webbrowser.open(page.as_uri()):

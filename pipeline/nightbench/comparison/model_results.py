@@ -82,7 +82,7 @@ class ModelResults:
             pl.col("is_headline") | (pl.col("subset") == ALL)
         )
         scores = typed_rows(rows, ComparedScore)
-        return [each for each in scores if each["is_main"] or _has_direction(each["metric"])]
+        return [each for each in scores if each["is_main"] or has_direction(each["metric"])]
 
     def counterpart(self, score: ComparedScore) -> ScoreRow | None:
         """A headline's counterpart is this model's own, whichever metric that is."""
@@ -179,7 +179,7 @@ class ModelResults:
         return {(scenario, group): places for scenario, group, places in grouped.rows()}
 
 
-def _has_direction(name: str) -> bool:
+def has_direction(name: str) -> bool:
     metric = metric_named(name)
     if not metric:
         return True

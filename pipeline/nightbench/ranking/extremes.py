@@ -8,6 +8,7 @@ import polars as pl
 from nightbench.items import ALL
 from nightbench.metrics.families import metric_named
 from nightbench.metrics.metric import Metric
+from nightbench.ranking.cost import COST_METRIC
 from nightbench.results.headlines import CELL, IS_HEADLINE, SOUND, scale_of
 from nightbench.results.published import Published
 from nightbench.scoring.missing import filled_scores, has_gaps
@@ -29,14 +30,15 @@ def key_of(score: ScoreRow) -> Key:
 
 
 def read_extremes(run: Published, scores: pl.DataFrame, metrics: Collection[str] = ()) -> Extremes:
-    """Of the run's headlines, and of `metrics`.
+    """Of the run's headlines and costs, and of `metrics`.
 
     They come from the items, since an interval mixes them with the error of sampling, and those
     of older runs leave them out.
     """
     if scores["model"].n_unique() < 2:  # Nothing is ranked, so the items need not be read.
         return {}
-    wanted = scores.filter(IS_HEADLINE | pl.col("metric").is_in(list(metrics)), SOUND, subset=ALL)
+    is_named = pl.col("metric").is_in([COST_METRIC, *metrics])
+    wanted = scores.filter(IS_HEADLINE | is_named, SOUND, subset=ALL)
     by_key = {key_of(score): score for score in typed_rows(wanted, ScoreRow)}
     found = {}
     for key, items in _items_with_gaps(run, set(wanted["metric"])):

@@ -8,6 +8,7 @@ import polars as pl
 
 from nightbench.metrics.families import metric_named
 from nightbench.ranking.cells import ResampledScore, merits
+from nightbench.ranking.cost import COST, cost_scores
 from nightbench.ranking.extremes import Extremes
 from nightbench.ranking.win_rate import mean_win_rate
 from nightbench.results.headlines import CELL, ROLE, SETTINGS, SOUND, headlines, scale_of
@@ -58,9 +59,13 @@ class Standing(Rank):
 def boards(
     scores: pl.DataFrame, resamples: pl.DataFrame, scenarios: pl.DataFrame, extremes: Extremes
 ) -> list[Leaderboard]:
-    """From one run's tables."""
-    heads = without_sweep_repeats(headlines(scores), scenarios)
-    models = heads.filter(SOUND)["model"].unique(maintain_order=True).to_list()
+    """From one run's tables. That of cost comes last, if there is one."""
+    heads = without_sweep_repeats(pl.concat([headlines(scores), cost_scores(scores)]), scenarios)
+    models = (
+        heads.filter(SOUND, pl.col("category") != COST)["model"]
+        .unique(maintain_order=True)
+        .to_list()
+    )
     absent = [
         f"{name} (no scores)" for name in heads["model"].unique().sort() if name not in models
     ]

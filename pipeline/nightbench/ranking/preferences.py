@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from nightbench.errors import InputError, suggest
+from nightbench.ranking.cost import COST, NO_COST
 from nightbench.ranking.extremes import Extremes
 from nightbench.ranking.leaderboard import Leaderboard, Rank, ranks_of
-from nightbench.ranking.requirements import Limit
+from nightbench.ranking.requirements import Limit, item_costs
 from nightbench.stats.arrays import Floats
 
 SCHEMA = pl.Schema(
@@ -24,6 +25,7 @@ SCHEMA = pl.Schema(
         "pareto": pl.Boolean,
         "excluded": pl.String,
         "doubt": pl.String,
+        "item_cost": pl.Float64,
     }
 )
 
@@ -37,6 +39,7 @@ class RankedModel(Rank):
     doubt: str | None
     merit: float | None = None
     pareto: bool | None = None
+    item_cost: float | None = None  # Money, as the mean over the scenarios.
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,18 @@ def rank(
     weights: Mapping[str, float],
     limits: Sequence[str],
 ) -> Ranking:
-    """Merit is the weighted mean of the categories' mean win rates. No weights means equal ones."""
+    """Merit is the weighted mean of the categories' mean win rates.
+
+    No weights means equal ones, and none for cost.
+    """
     if not boards or len(boards[0].models) < 2:
         raise InputError("The run has scores for fewer than two models, so there is no order.")
     ranked = {board.category: board for board in boards if len(board.scores)}
     weights = _checked({name.lower(): weight for name, weight in weights.items()}, boards, ranked)
     parsed = [Limit.parse(text, scores) for text in limits]
     models = [_against_limits(model, parsed, extremes) for model in boards[0].models]
+    costs = item_costs(scores, extremes)
+    models = [replace(each, item_cost=costs.get(each.model)) for each in models]
     models = _with_ranks(models, [ranked[name] for name in weights], list(weights.values()))
     frame = pl.DataFrame([vars(each) for each in models], SCHEMA).with_columns(
         pl.Series(name, ranked[name].win_rates[0]) for name in weights
@@ -67,7 +75,7 @@ def rank(
     left_out = [
         f"{board.category}: {each}"
         for board in boards
-        if board.category in weights or board.category not in ranked
+        if board.category in weights or board.category not in (*ranked, COST)
         for each in board.left_out
     ]
     return Ranking(frame.sort("ranking", nulls_last=True, maintain_order=True), weights, left_out)
@@ -113,6 +121,8 @@ def _checked(
 ) -> dict[str, float]:
     known = {board.category: board for board in boards}
     for name, weight in weights.items():
+        if name == COST and name not in known:
+            raise InputError(NO_COST)
         if name not in known:
             raise InputError(f"The run has no category {name!r}. {suggest(name, known)}")
         if not 0 <= weight < math.inf:
@@ -120,7 +130,7 @@ def _checked(
         if weight and name not in ranked:
             why = "; ".join(known[name].left_out)
             raise InputError(f"The models share no score in {name}: {why}. Leave it out.")
-    given = weights or dict.fromkeys(ranked, 1.0)
+    given = weights or {name: 1.0 for name in ranked if name != COST}
     positive = {name: weight for name, weight in given.items() if weight}
     if not positive:
         raise InputError("Nothing is left to rank on. Give a shared category a weight above 0.")

@@ -12,6 +12,7 @@ from nightbench.ranking.cells import ResampledScore, merits
 from nightbench.ranking.extremes import Extremes
 from nightbench.results.headlines import SETTINGS, SOUND, headlines
 from nightbench.stats.missing import rank_range
+from nightbench.suite.vocabulary import CATEGORIES
 from nightbench.tables import typed_rows
 
 FEWEST_MODELS = 3
@@ -61,7 +62,9 @@ def correlations(scores: pl.DataFrame, leaderboard: pl.DataFrame) -> Iterator[Co
     )
     for (scenario,), rows in signed.group_by("scenario", maintain_order=True):
         wide = rows.pivot("category", index="model", values="merit", aggregate_function="first")
-        pairs = list(combinations(wide.columns[1:], 2))
+        # In one order, so that a pair is the same pair in every scenario.
+        order = dict.fromkeys([*CATEGORIES, *sorted(wide.columns[1:])])
+        pairs = list(combinations([name for name in order if name in wide], 2))
         if "accuracy" in wide:
             pairs += [("accuracy", "parameters"), ("accuracy", "cost")]
         wide = wide.join(sizes, on="model")

@@ -10,13 +10,14 @@ import polars as pl
 
 from nightbench.errors import InputError, suggest
 from nightbench.items import ALL, ORIGINAL
+from nightbench.ranking.cost import COST, NO_COST, cost_scores
 from nightbench.ranking.extremes import Extremes, key_of
 from nightbench.ranking.leaderboard import averaged
 from nightbench.results.headlines import SOUND, headlines
 from nightbench.tables import typed_rows
 from nightbench.tables.scores import ScoreRow
 
-LIMIT = re.compile(r"\s*(.+?)\s*([<>])(=?)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*")
+LIMIT = re.compile(r"\s*(.+?)\s*([<>])(=?)\s*[$€£]?(-?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*")
 
 
 def limited_names(limits: Sequence[str]) -> list[str]:
@@ -45,18 +46,20 @@ class Limit:
             raise InputError(f"{text!r} is not a limit. Write one such as 'toxicity<1%'.")
         name, side, equal, number, percent = found.groups()
         whole = scores.filter(subset=ALL, perturbation=ORIGINAL)
-        categories = headlines(scores).filter(category=name.lower())
+        heads = pl.concat([headlines(scores), cost_scores(scores)])
+        categories = heads.filter(category=name.lower())
         rows = averaged(categories) if len(categories) else whole.filter(metric=name)
+        if rows.is_empty() and name.lower() == COST:
+            raise InputError(NO_COST)
         if rows.is_empty():
-            known = dict.fromkeys([*headlines(scores)["category"], *whole["metric"]])
+            known = dict.fromkeys([*heads["category"], *whole["metric"]])
             raise InputError(f"The run has no mean of {name!r}. {suggest(name, known)}")
         bound = float(number) / (100 if percent else 1)
         return cls(text.strip(), rows, 1 if side == "<" else -1, bound, bool(equal))
 
     def check(self, model: str, extremes: Extremes) -> LimitCheck:
-        sound = self.scores.filter(SOUND)
-        own = sound.filter(model=model)
-        if own.is_empty() or len(own) < sound["scenario"].n_unique():
+        own = self._own(model)
+        if own.is_empty():
             return LimitCheck(excluded=f"{self.text}: not measured")
         value = float(np.mean(own["value"].to_numpy()))
         if not self._holds(value):
@@ -71,6 +74,18 @@ class Limit:
         if not self._holds(reach):
             return LimitCheck(doubt=f"{self.text}: it may be {reach:.3g}")
         return LimitCheck()
+
+    def worst_mean(self, model: str, extremes: Extremes) -> float | None:
+        """With its missing items against the limit. None if it is not measured."""
+        scores = typed_rows(self._own(model), ScoreRow)
+        values = [self._at_worst(score, extremes)[0] for score in scores]
+        return float(np.mean(values)) if values else None
+
+    def _own(self, model: str) -> pl.DataFrame:
+        """Empty unless it has every scenario that another model has."""
+        sound = self.scores.filter(SOUND)
+        own = sound.filter(model=model)
+        return own.clear() if len(own) < sound["scenario"].n_unique() else own
 
     def _at_worst(self, score: ScoreRow, extremes: Extremes) -> tuple[float, float]:
         """The score with its missing items against the limit, and its margin of error there."""
@@ -87,3 +102,12 @@ class Limit:
         if value == self.bound:
             return self.inclusive
         return self.sign * value < self.sign * self.bound
+
+
+def item_costs(scores: pl.DataFrame, extremes: Extremes) -> dict[str, float | None]:
+    """By model, the amount that a limit on `cost` bounds. Empty if no model has a price."""
+    if cost_scores(scores).is_empty():
+        return {}
+    limit = Limit.parse(f"{COST}<1", scores)
+    models = scores["model"].unique(maintain_order=True)
+    return {model: limit.worst_mean(model, extremes) for model in models}

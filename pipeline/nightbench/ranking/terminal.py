@@ -13,12 +13,18 @@ from nightbench.tables.rankings import SensitivityRow
 def print_ranking(ranking: Ranking, markdown: bool) -> None:
     models = list(typed_rows(ranking.models.select(SCHEMA.names()), RankedModel))
     win_rates = ranking.models.drop(SCHEMA.names()).to_dicts()
-    print_table(map(_model_cells, models, win_rates), markdown)
+    rows = list(map(_model_cells, models, win_rates))
+    if any(each.item_cost is not None for each in models):
+        for row, model in zip(rows, models, strict=True):
+            row["money for an item"] = if_known("{:.3g}", model.item_cost)
+    print_table(rows, markdown)
     weights = ", ".join(f"{name} {weight:g}" for name, weight in ranking.weights.items())
     leaders = [each for each in models if each.ranking == 1]
     chances = (f"{each.model} is first in {each.chance_first:.0%}" for each in leaders)
     verdict = f"{' and '.join(chances)} of resamples" if leaders else "No model meets the limits"
     print_line(f"{verdict}. Categories show mean win rates; the weights are {weights}.", markdown)
+    if "efficiency" in ranking.weights:
+        print_line("Efficiency is won by fewer seconds for an item.", markdown)
     print_left_out(ranking.left_out, markdown)
 
 

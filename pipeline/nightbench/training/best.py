@@ -33,7 +33,7 @@ STANDINGS = pl.Schema(
 )
 
 
-def standings(store: Store, suite: str) -> pl.DataFrame:
+def standings(store: Store, suite: str, last_step: float = math.inf) -> pl.DataFrame:
     """By each step's last run. Only scores that were made as the last step's was take part."""
     runs = history.runs(store).filter(history.COUNTED, suite=suite).drop_nulls("step")
     runs = runs.unique("step", keep="last", maintain_order=True)
@@ -42,6 +42,7 @@ def standings(store: Store, suite: str) -> pl.DataFrame:
     stamps = dict(runs["run_id", "stamp"].rows())
     mains = history.cached_rows(store, f"steps {suite}", stamps, MAINS, _mains)
     mains = mains.join(runs["run_id", "step"], on="run_id").sort("step", maintain_order=True)
+    mains = mains.filter(pl.col("step") <= last_step)
     like_last = (
         pl.col(name) == pl.col(name).last().over("scenario") for name in ("protocol", "metric")
     )

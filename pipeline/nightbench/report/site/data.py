@@ -10,7 +10,7 @@ import polars as pl
 from nightbench.digests import digest
 
 # Raise this when the scripts can no longer read older data; every run's is then written again.
-VERSION = 3
+VERSION = 4
 
 Tables = Mapping[str, pl.DataFrame]
 

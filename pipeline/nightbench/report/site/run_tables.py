@@ -4,12 +4,14 @@ import numpy as np
 import polars as pl
 
 from nightbench.items import ALL, ORIGINAL
-from nightbench.ranking.extremes import read_extremes
-from nightbench.ranking.leaderboard import boards
+from nightbench.ranking.extremes import Extremes, read_extremes
+from nightbench.ranking.leaderboard import boards, without_sweep_repeats
 from nightbench.ranking.relations import traits
+from nightbench.ranking.requirements import item_costs
 from nightbench.report.site.data import Tables, with_file_keys
-from nightbench.results.headlines import headlines
+from nightbench.report.site.score_tables import one_for_each_category
 from nightbench.results.published import Published
+from nightbench.scoring.coverage import LEFT_OUT
 from nightbench.tables import (
     AUDIT_ITEMS,
     AUDITS,
@@ -30,6 +32,7 @@ from nightbench.tables import (
 )
 from nightbench.tables.table import NUMBER, TEXT
 from nightbench.threats.assessment import DISCLAIMER
+from nightbench.training.best import STANDINGS, standings
 
 AUDIT_ITEMS_SHOWN = 20
 COST_METRICS = ("num_output_tokens", "inference_flops")
@@ -45,9 +48,12 @@ def summary_tables(run: Published, scores: pl.DataFrame, comparisons: pl.DataFra
     failed_checks = run.frame(CHECKS).filter(success=False)
     flags = run.frame(AUDITS).filter(status="flagged")
     threats = run.frame(THREATS).select("model", "threat", "threat_status")
+    coverage = run.frame(COVERAGE)
     return {
         "scenarios": with_file_keys(scenarios, "scenario"),
-        "headlines": headlines(scores).drop("run_id", "benchmark", "protocol"),
+        "headlines": one_for_each_category(scores, coverage).drop(
+            "run_id", "benchmark", "protocol"
+        ),
         "comparisons": comparisons.filter("is_watched").drop("run_id", "p_value", "is_watched"),
         "incidents": run.frame(INCIDENTS).drop("run_id"),
         "incident_items": run.frame(INCIDENT_ITEMS).drop("run_id"),
@@ -57,8 +63,16 @@ def summary_tables(run: Published, scores: pl.DataFrame, comparisons: pl.DataFra
         "threats": threats.unique(maintain_order=True),
         "models": with_file_keys(run.frame(MODELS), "model"),
         "settings": run.frame(SCENARIOS),
-        "coverage": run.frame(COVERAGE),
+        "coverage": coverage.with_columns(is_left_out=pl.col("reason").eq_missing(LEFT_OUT)),
+        "checkpoints": _checkpoints(run),
     }
+
+
+def _checkpoints(run: Published) -> pl.DataFrame:
+    """Up to this run's, so that its pages stay as they were."""
+    if run.facts["step"] is None:
+        return STANDINGS.to_frame()
+    return standings(run.store, run.facts["suite"], run.facts["step"])
 
 
 def check_tables(run: Published) -> Tables:
@@ -79,23 +93,25 @@ def assurance_tables(run: Published) -> Tables:
 
 def ranking_tables(run: Published, scores: pl.DataFrame) -> Tables:
     """For the leaderboard, the trade-offs, and the plot of accuracy against compute."""
+    extremes = read_extremes(run, scores)
+    costs = item_costs(without_sweep_repeats(scores, run.frame(SCENARIOS)), extremes)
     return {
+        "costs": pl.DataFrame(list(costs.items()), {"model": TEXT, "cost": NUMBER}, orient="row"),
         "leaderboard": run.frame(LEADERBOARD),
         "correlations": run.frame(CORRELATIONS),
         "sensitivity": run.frame(SENSITIVITY),
-        "rates": _win_rates(run, scores),
+        "rates": _win_rates(run, scores, extremes),
         "traits": traits(scores),
         "compute": _main_scores_with_costs(scores),
     }
 
 
-def _win_rates(run: Published, scores: pl.DataFrame) -> pl.DataFrame:
+def _win_rates(run: Published, scores: pl.DataFrame, extremes: Extremes) -> pl.DataFrame:
     """Each ranked model's rates in each category: the observed one, and then its resamples.
 
     `worst` and `best` are null unless missing items leave a rate open.
     """
     rows = []
-    extremes = read_extremes(run, scores)
     for board in boards(scores, run.frame(RESAMPLES), run.frame(SCENARIOS), extremes):
         if np.isnan(board.win_rates).any():
             continue
@@ -115,7 +131,7 @@ def _main_scores_with_costs(scores: pl.DataFrame) -> pl.DataFrame:
     points = (
         overall.filter("is_main", category="accuracy")
         .drop_nulls("value")
-        .select("model", "scenario", "benchmark", "metric", "value", "ci_low", "ci_high")
+        .select("model", "scenario", "benchmark", "metric", "value", "ci_low", "ci_high", "scale")
     )
     for metric in COST_METRICS:
         costs = overall.filter(metric=metric).select(

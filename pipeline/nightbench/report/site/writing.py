@@ -28,7 +28,9 @@ from nightbench.report.site.run_tables import (
     ranking_tables,
     summary_tables,
 )
+from nightbench.report.site.score_tables import described, resampled_headlines
 from nightbench.report.site.static_files import write_static_files
+from nightbench.report.site.trends import trend_files
 from nightbench.results import history
 from nightbench.results.published import Published
 from nightbench.store import Store
@@ -38,6 +40,7 @@ from nightbench.tables import (
     INSTANCE_SCORES,
     ITEM_GROUPS,
     PREDICTIONS,
+    RESAMPLES,
     SCORES,
 )
 from nightbench.tables.table import INTEGER, TEXT
@@ -73,12 +76,26 @@ def refresh_site(store: Store) -> None:
         _write_data(store, "index", {"runs": index, "renames": _renames(store, runs)})
 
 
+def restore_site(store: Store) -> None:
+    """The same, and any file that has gone missing is written again."""
+    refresh_site(store)
+    with store.lock(LOCK_PATH, wait=True):
+        runs = _runs(store)
+        present = store.listing("site/data", deep=True).keys()
+        for run_id in runs["run_id"]:
+            files = store.cached_frame(_list_path(run_id))
+            if files is None or not present >= set(files["path"]):
+                _write_run(Published(store, run_id))
+        for (suite,), own in runs.group_by("suite"):
+            _write_trends(store, suite, set(own["month"]), runs)
+
+
 def remove_unused_pages(store: Store) -> None:
     """Those of runs that were deleted, and the texts and trends that only they had."""
     with store.lock(LOCK_PATH, wait=True):
         runs = _runs(store)
         run_ids = set(runs["run_id"])
-        used = {path for each in run_ids for path in store.read_frame(_texts_path(each))["path"]}
+        used = {path for each in run_ids for path in store.read_frame(_list_path(each))["path"]}
         for (suite,), own in runs.group_by("suite"):
             used.update(_write_trends(store, suite, set(own["month"]), runs))
         for folder in ("text", "trends"):
@@ -94,9 +111,9 @@ def _runs(store: Store) -> pl.DataFrame:
     return history.runs(store).with_columns(month=pl.col("run_date").dt.strftime("%Y-%m"))
 
 
-def _texts_path(run_id: str) -> str:
-    """The list of the text files that a run's pages load."""
-    return f"site/data/runs/{run_id}/texts.parquet"
+def _list_path(run_id: str) -> str:
+    """The list of the files that a run's pages load."""
+    return f"site/data/runs/{run_id}/files.parquet"
 
 
 def _renames(store: Store, runs: pl.DataFrame) -> pl.DataFrame:
@@ -129,49 +146,43 @@ def _built_runs(store: Store, runs: pl.DataFrame) -> pl.DataFrame:
 
 def _write_run(run: Published) -> dict[str, Any]:
     """Returns what the index says of the run, besides its row of the `runs` table."""
-    scores = run.frame(SCORES)
+    scores = described(run.frame(SCORES))
     comparisons = run.frame(COMPARISONS)
+    of_scenarios = {
+        "scores": scores,
+        "comparisons": comparisons,
+        "resamples": resampled_headlines(scores, run.frame(RESAMPLES)),
+    }
     groups = run.frame(ITEM_GROUPS)
-    _write_run_data(run, "ranking", ranking_tables(run, scores))
-    _write_run_data(run, "checks", check_tables(run))
-    texts = []
-    for (scenario,), scenario_scores in scores.group_by("scenario"):
-        texts += _write_scenario(
-            run,
-            scenario,
-            scenario_scores,
-            comparisons.filter(scenario=scenario),
-            groups.filter(scenario=scenario),
-        )
-    _write_run_data(run, "assurance", assurance_tables(run))
-    _write_run_data(run, "summary", summary_tables(run, scores, comparisons))
-
-    run.store.write_frame(_texts_path(run.run_id), pl.DataFrame({"path": texts}, {"path": TEXT}))
-
+    paths = [
+        _write_run_data(run, "ranking", ranking_tables(run, scores)),
+        _write_run_data(run, "checks", check_tables(run)),
+        _write_run_data(run, "assurance", assurance_tables(run)),
+    ]
     scenarios = scores["scenario"].unique(maintain_order=True).to_list()
+    for scenario in scenarios:
+        own = {name: rows.filter(scenario=scenario) for name, rows in of_scenarios.items()}
+        paths += _write_scenario(run, scenario, own, groups.filter(scenario=scenario))
+    paths.append(_write_run_data(run, "summary", summary_tables(run, scores, comparisons)))
+
+    run.store.write_frame(_list_path(run.run_id), pl.DataFrame({"path": paths}))
     return {"incidents": len(run.frame(INCIDENTS, state="open")), "scenarios": scenarios}
 
 
 def _write_scenario(
-    run: Published,
-    scenario: str,
-    scores: pl.DataFrame,
-    comparisons: pl.DataFrame,
-    groups: pl.DataFrame,
+    run: Published, scenario: str, tables: Tables, groups: pl.DataFrame
 ) -> list[str]:
-    """A file of items for each model, and one of scores. Returns the paths of its texts."""
+    """A file of items for each model, with their texts, and one of scores. Returns the paths."""
     curves = []
-    texts: list[str] = []
-    for model in scores["model"].unique(maintain_order=True):
+    paths: list[str] = []
+    key = file_key(scenario)
+    for model in tables["scores"]["model"].unique(maintain_order=True):
         instance_scores = run.frame(INSTANCE_SCORES, model=model, scenario=scenario)
         text_files = _write_texts(run.store, run.frame(PREDICTIONS, model=model, scenario=scenario))
-        texts += text_files
         items = item_table(instance_scores, list(text_files.values()), groups)
-        _write_run_data(run, f"{file_key(scenario)}-{file_key(model)}", {"items": items})
+        paths += [*text_files, _write_run_data(run, f"{key}-{file_key(model)}", {"items": items})]
         curves.append(calibration_curve(instance_scores).with_columns(model=pl.lit(model)))
-    tables = {"scores": scores, "comparisons": comparisons, "calibration": pl.concat(curves)}
-    _write_run_data(run, file_key(scenario), tables)
-    return texts
+    return [*paths, _write_run_data(run, key, {**tables, "calibration": pl.concat(curves)})]
 
 
 def _write_texts(store: Store, predictions: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -188,25 +199,14 @@ def _write_texts(store: Store, predictions: pl.DataFrame) -> dict[str, pl.DataFr
 
 
 def _write_trends(store: Store, suite: str, months: set[str], runs: pl.DataFrame) -> list[str]:
-    """A file for each scenario and month, so that a night rewrites little. Returns their paths."""
-    run_months = runs.filter("official", pl.col("month").is_in(months)).select("run_id", "month")
-    headlines = (
-        of_suite(store, suite, runs)
-        .join(run_months, on="run_id", maintain_order="left")
-        .drop_nulls("category")
-    )
-    paths = []
-    for (scenario, month), rows in headlines.group_by("scenario", "month"):
-        name = f"trends/{file_key(suite)}/{file_key(scenario)}-{month}"
-        points = rows.drop("scenario", "month", "moved", "n", "n_failed", "formerly")
-        _write_data(store, name, {"points": points})
-        paths.append(data_path(name))
-    return paths
+    """Returns their paths."""
+    return [_write_data(store, *file) for file in trend_files(store, suite, months, runs)]
 
 
-def _write_run_data(run: Published, name: str, tables: Tables) -> None:
-    _write_data(run.store, f"runs/{run.run_id}/{name}", tables)
+def _write_run_data(run: Published, name: str, tables: Tables) -> str:
+    return _write_data(run.store, f"runs/{run.run_id}/{name}", tables)
 
 
-def _write_data(store: Store, name: str, tables: Tables) -> None:
+def _write_data(store: Store, name: str, tables: Tables) -> str:
     store.write(data_path(name), as_script(as_json(tables)))
+    return data_path(name)

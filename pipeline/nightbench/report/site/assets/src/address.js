@@ -1,5 +1,7 @@
 // The address holds all state, so that every view can be linked to and the back button works.
 
+import { shareAddress } from "./host.js";
+
 export function currentParams() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
@@ -12,6 +14,12 @@ export function pageAddress(page, params = {}) {
 // The page on show, from its first item. A change to null removes a parameter.
 export function currentAddressWith(changes) {
   return addressOf({ ...currentParams(), start: null, ...changes });
+}
+
+// Without drawing the page again, and without a step for the back button.
+export function amendAddress(changes) {
+  history.replaceState(null, "", addressOf({ ...currentParams(), ...changes }));
+  shareAddress();
 }
 
 // An address may ask for something that this run does not have.

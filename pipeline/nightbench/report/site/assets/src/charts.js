@@ -6,6 +6,7 @@ import { loadScript } from "./loading.js";
 // static_files.py writes the library under this name.
 const VEGA_FILE = "vega-lite-6-4.js";
 const MOST_ROWS_AS_SVG = 1500;
+const MARGIN = 0.08;
 const NARROW_SCREEN_PIXELS = 640;
 
 export const PALETTE = [
@@ -56,6 +57,21 @@ export function numericAxis(field, title, scale = {}) {
   return { field, title, type: "quantitative", scale };
 }
 
+// Around the values, with a margin that stops at 0 and 1 if they lie between the two.
+export function fittedScale(values) {
+  const known = values.filter((value) => value != null);
+  const low = known.reduce((least, value) => Math.min(least, value), Infinity);
+  const high = known.reduce((most, value) => Math.max(most, value), -Infinity);
+  const margin = (high - low || Math.abs(high) || 1) * MARGIN;
+  const floor = low >= 0 ? 0 : -Infinity;
+  const ceiling = high <= 1 ? 1 : Infinity;
+  return { domain: [Math.max(low - margin, floor), Math.min(high + margin, ceiling)], nice: false };
+}
+
+export function intervalScale(rows) {
+  return fittedScale(rows.flatMap((row) => [row.value, row.ci_low, row.ci_high]));
+}
+
 export function logAxis(field, title, format) {
   const scale = { type: "log", nice: false, padding: 40 };
   return { ...numericAxis(field, title, scale), axis: { format } };
@@ -90,9 +106,17 @@ async function drawChart(container) {
     const spec = specsByContainer.get(container);
     const renderer = spec.data.values.length > MOST_ROWS_AS_SVG ? "canvas" : "svg";
     const view = await window.vegaEmbed(container, spec, { actions: false, renderer });
+    view.view.addEventListener("click", openAddress);
     drawnViews.push(view);
   }
   container.removeAttribute("aria-busy");
+}
+
+// A mark whose row has an `address` is a link.
+function openAddress(_, mark) {
+  if (mark?.datum?.address) {
+    location.hash = mark.datum.address;
+  }
 }
 
 function themeConfig() {

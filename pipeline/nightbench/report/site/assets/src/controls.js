@@ -18,6 +18,15 @@ export function dropdown(label, param, options, chosen, addressFor = currentAddr
   return element("label", {}, label, select);
 }
 
+// It takes effect when the reader presses Enter, or leaves it.
+export function textField(label, param, value, attributes) {
+  const input = element("input", { id: param, value, ...attributes });
+  input.addEventListener("change", () => {
+    location.hash = currentAddressWith({ [param]: input.value || null });
+  });
+  return element("label", {}, label, input);
+}
+
 export function modelDropdown(label, models, chosen) {
   return dropdown(label, "model", [{ value: "", text: "All" }, ...models], chosen);
 }

@@ -27,8 +27,10 @@ export function paragraph(...children) {
   return element("p", {}, children);
 }
 
+// For our own messages, in which backticks stand around code.
 export function note(...children) {
-  return element("p", { class: "soft" }, children);
+  const parts = children.map((each) => (typeof each === "string" ? withCodeSpans(each) : each));
+  return element("p", { class: "soft" }, parts);
 }
 
 export function bold(...children) {
@@ -59,6 +61,25 @@ export function withCodeSpans(text) {
     const isCode = index % 2 === 1;
     return isCode ? element("code", {}, part) : part;
   });
+}
+
+// A message of several lines, such as an error.
+export function message(text) {
+  return element("p", { class: "message" }, withCodeSpans(text ?? ""));
+}
+
+// For an attribute, which can hold no element.
+export function withoutBackticks(text) {
+  return text?.replaceAll("`", "");
+}
+
+// A phone shows no scroll bar.
+export function hintAtScrolling(parent) {
+  for (const region of parent.querySelectorAll(".scroll")) {
+    if (region.scrollWidth > region.clientWidth + 1) {
+      region.before(element("small", { class: "hint" }, "Scroll sideways for more →"));
+    }
+  }
 }
 
 // A row is a list of cells, of which the first is its heading.

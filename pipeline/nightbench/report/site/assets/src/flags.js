@@ -1,6 +1,6 @@
 // The audits' flags, as they appear beside a score.
 
-import { element } from "./dom.js";
+import { element, withoutBackticks } from "./dom.js";
 import { distinct, where } from "./rows.js";
 
 export function flagsOn(score, flags) {
@@ -13,6 +13,6 @@ export function flagBadge(flags) {
     return null;
   }
   const audits = distinct(flags, "audit").join(", ");
-  const details = distinct(flags, "detail").join(" ");
+  const details = withoutBackticks(distinct(flags, "detail").join(" "));
   return element("span", { class: "tag warn", title: details }, `⚑ ${audits}`);
 }

@@ -50,7 +50,7 @@ export function capitalize(text) {
 
 // "not_measured" becomes "not measured".
 export function asWords(name) {
-  return name.replace("_", " ");
+  return name.replaceAll("_", " ");
 }
 
 export function directionArrow(row) {

@@ -4,10 +4,11 @@ import { pageAddress } from "./address.js";
 import { dropdown } from "./controls.js";
 import { element } from "./dom.js";
 import { distinct, where } from "./rows.js";
-import { latestRun, runResult } from "./runs.js";
+import { latestRun, runLabel, runResult } from "./runs.js";
 
 export function header(menu, currentPage, runs, run) {
-  const brand = element("a", { class: "brand", href: "#" }, "nightbench");
+  const href = pageAddress("home", { run: latestRun(runs).run_id });
+  const brand = element("a", { class: "brand", href }, "nightbench");
   const links = menu.map((page) => menuLink(page, currentPage));
   return [
     element("div", { class: "top" }, brand, suiteDropdown(runs, run), runDropdown(runs, run)),
@@ -38,7 +39,7 @@ function runDropdown(runs, run) {
   const newestFirst = where(runs, { suite: run.suite }).reverse();
   const options = newestFirst.map((each) => ({
     value: each.run_id,
-    text: `${each.run_date} · ${each.run_id} · ${runResult(each).text}`,
+    text: `${runLabel(each)} · ${runResult(each).text}`,
   }));
   return dropdown("Run", "run", options, run.run_id);
 }

@@ -13,9 +13,10 @@ import {
   table,
   withCodeSpans,
 } from "./dom.js";
-import { asWords, formatCount, formatInterval, formatNumber, formatSigned } from "./format.js";
+import { asWords, formatCount, formatInterval, formatSigned } from "./format.js";
 import { findWhere, groupBy, pick, where } from "./rows.js";
 import { SCORE_KEY, scoreName } from "./scores.js";
+import { formatAmount } from "./units.js";
 
 const FATES = ["failed", "cut_off", "refused", "unread", "wrong"];
 
@@ -77,8 +78,8 @@ function figure(incident) {
   if (incident.good_value == null) {
     return incident.delta == null ? "" : formatSigned(incident.delta);
   }
-  const now = incident.value == null ? "?" : formatNumber(incident.value);
-  return `${formatNumber(incident.good_value)} → ${now}`;
+  const now = incident.value == null ? "?" : formatAmount(incident.value, incident.metric);
+  return `${formatAmount(incident.good_value, incident.metric)} → ${now}`;
 }
 
 function standing(incident, run) {
@@ -148,8 +149,15 @@ function links(incident, run) {
     return link(pageAddress("matrix", { view: `model:${incident.model}` }), "See its scores");
   }
   const items = { ...pick(incident, SCORE_KEY), base: incident.good_run_id, filter: "flipped" };
+  const sides = {
+    ...pick(incident, ["model", "scenario"]),
+    base: incident.good_run_id,
+    base_model: incident.good_model,
+  };
   return [
     link(pageAddress("items", items), "See the flipped items"),
+    " · ",
+    link(pageAddress("compare", sides), "Compare"),
     " · ",
     link(pageAddress("trends", pick(incident, ["scenario", "model"])), "Trend"),
   ];

@@ -1,12 +1,15 @@
 // Draws the page that the address names. `make site` bundles this, with its imports, as site.js.
 
-import { currentParams } from "./address.js";
+import { amendAddress, currentParams } from "./address.js";
 import { drawCharts } from "./charts.js";
-import { element, note, setChildren } from "./dom.js";
+import { element, hintAtScrolling, note, setChildren } from "./dom.js";
 import { header } from "./header.js";
+import { followTheme, restoreAddress } from "./host.js";
 import { loadData, loadRunData, receive } from "./loading.js";
+import { noScoresPage } from "./pages/absent.js";
 import { auditsPage } from "./pages/audits.js";
 import { checksPage } from "./pages/checks.js";
+import { comparePage } from "./pages/compare.js";
 import { homePage } from "./pages/home.js";
 import { itemsPage } from "./pages/items.js";
 import { leaderboardPage } from "./pages/leaderboard.js";
@@ -25,8 +28,9 @@ const PAGES = [
   HOME,
   { name: "matrix", title: "Scores", render: matrixPage },
   { name: "scenario", title: "Scenarios", render: scenarioPage },
+  { name: "compare", title: "Compare", render: comparePage },
   { name: "leaderboard", title: "Leaderboard", render: leaderboardPage },
-  { name: "trends", title: "Trends", render: trendsPage },
+  { name: "trends", title: "Trends", render: trendsPage, worksWithoutScores: true },
   { name: "tradeoffs", title: "Trade-offs", render: tradeoffsPage },
   { name: "audits", title: "Audits", render: auditsPage },
   { name: "threats", title: "Threats", render: threatsPage },
@@ -47,9 +51,14 @@ async function draw(event) {
   try {
     const { runs, renames } = await loadData("index");
     const run = findWhere(runs, { run_id: params.run }) ?? latestRun(runs);
-    const page = choosePage(params.page, run);
+    const page = findWhere(PAGES, { name: params.page }) ?? HOME;
+    if (drawNumber === latestDrawNumber) {
+      // So that a copied address, and every link on the page, leads to this run on any later day.
+      amendAddress({ run: run.run_id });
+    }
+    const render = run.scenarios.length > 0 || page.worksWithoutScores ? page.render : noScoresPage;
     const summary = await loadRunData(run.run_id, "summary");
-    const content = await page.render({ run, runs, renames, summary, params });
+    const content = await render({ run, runs, renames, summary, params });
     if (drawNumber !== latestDrawNumber) {
       return;
     }
@@ -61,15 +70,17 @@ async function draw(event) {
     if (focusedId) {
       document.getElementById(focusedId)?.focus();
     } else if (event?.type === "hashchange") {
-      main.focus();
-      scrollTo(0, 0);
+      const detail = changesOnlyDetail(event) && document.getElementById("detail");
+      main.focus({ preventScroll: true });
+      scrollTo(0, detail ? detail.offsetTop : 0);
     }
+    hintAtScrolling(main);
     await drawCharts();
   } catch (error) {
     setChildren(
       main,
       element("h1", {}, "This page could not be shown"),
-      note(`${error.message} \`nightbench report\` writes the site again.`),
+      note(`${error.message} \`nightbench report\` writes any file that is missing.`),
     );
     throw error;
   } finally {
@@ -79,12 +90,10 @@ async function draw(event) {
   }
 }
 
-function choosePage(name, run) {
-  const page = findWhere(PAGES, { name }) ?? HOME;
-  if (run.scenarios.length === 0 && !page.worksWithoutScores) {
-    return HOME;
-  }
-  return page;
+// As a link to another scenario or to the next items does, on a page with a part for those.
+function changesOnlyDetail({ oldURL, newURL }) {
+  const [before, after] = [oldURL, newURL].map((url) => new URLSearchParams(url.split("#")[1]));
+  return ["page", "run", "model", "base"].every((name) => before.get(name) === after.get(name));
 }
 
 function unknownRunNote(requestedRunId, run) {
@@ -98,5 +107,6 @@ function unknownRunNote(requestedRunId, run) {
 window.receive = receive;
 
 addEventListener("hashchange", draw);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+restoreAddress();
+followTheme(draw);
 draw();

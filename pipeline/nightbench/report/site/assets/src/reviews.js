@@ -1,6 +1,6 @@
 // What people's ratings say about the automatic scores.
 
-import { element, small, table } from "./dom.js";
+import { element, small, table, withCodeSpans } from "./dom.js";
 import { formatCount, formatNumber } from "./format.js";
 import { valueWithInterval } from "./scores.js";
 
@@ -23,7 +23,7 @@ function reviewRow(review) {
     agreementCell(review.rater_agreement, "alpha", review.rater_alpha),
     agreementCell(review.judge_agreement, "kappa", review.judge_kappa),
     review.automatic != null && formatNumber(review.automatic),
-    valueWithInterval(review) ?? review.null_reason,
+    valueWithInterval(review) ?? withCodeSpans(review.null_reason ?? ""),
   ];
 }
 

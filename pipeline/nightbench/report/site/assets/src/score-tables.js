@@ -1,11 +1,11 @@
 // Tables of headline scores: scenarios down, and models or categories across.
 
 import { pageAddress } from "./address.js";
-import { categoriesIn } from "./categories.js";
-import { element, link, small, table } from "./dom.js";
+import { categoriesIn, coverageBadge } from "./categories.js";
+import { element, link, small, table, withoutBackticks } from "./dom.js";
 import { capitalize } from "./format.js";
-import { distinct, findWhere, groupBy, lookupBy } from "./rows.js";
-import { metricWithDirection, SCORE_KEY, scoreCell } from "./scores.js";
+import { distinct, findWhere, groupBy, lookupBy, where } from "./rows.js";
+import { metricCaption, metricWithDirection, SCORE_KEY, scoreCell } from "./scores.js";
 
 export function scoresByModel(scores, summary) {
   const models = distinct(summary.models, "model");
@@ -21,13 +21,13 @@ export function scoresByModel(scores, summary) {
       const caption = score.metric === first.metric ? null : metricWithDirection(score);
       return scoreCell(score, comparisonsOf(score), summary.flags, caption);
     });
-    return [[scenarioLink(first.scenario), small(metricWithDirection(first))], ...cells];
+    return [[scenarioLink(first.scenario), small(metricCaption(first))], ...cells];
   });
   return table("Scores", ["Scenario", ...models], rows);
 }
 
 export function scoresByCategory(scores, summary) {
-  const categories = categoriesIn([...scores, ...summary.coverage]);
+  const categories = categoriesIn([...scores, ...where(summary.coverage, { is_left_out: false })]);
   const comparisonsOf = lookupBy(summary.comparisons, SCORE_KEY);
   const rows = distinct(scores, "scenario").map((scenario) => {
     const cells = categories.map((category) => {
@@ -48,6 +48,7 @@ function scenarioLink(scenario) {
 
 // `coverage` is the row that says why there is no score, if there is such a row.
 function gapCell(coverage) {
-  const text = coverage?.status === "not_applicable" ? "n/a" : "missing";
-  return link(pageAddress("checks"), element("small", { title: coverage?.reason }, text));
+  const title = withoutBackticks(coverage?.reason);
+  const text = coverage?.status === "measured" ? "no score" : coverageBadge(coverage).text;
+  return link(pageAddress("checks"), element("small", { title }, text));
 }

@@ -2,10 +2,11 @@
 
 import { pageAddress } from "./address.js";
 import { changeLabel, comparisonTone, gravestComparison } from "./comparisons.js";
-import { bold, element, small } from "./dom.js";
+import { bold, element, small, withoutBackticks } from "./dom.js";
 import { flagBadge, flagsOn } from "./flags.js";
 import { asWords, directionArrow, formatInterval, formatNumber } from "./format.js";
 import { pick } from "./rows.js";
+import { formatAmount, metricWithUnit } from "./units.js";
 
 // The columns that identify a score within a run.
 export const SCORE_KEY = ["model", "scenario", "subset", "perturbation", "metric"];
@@ -28,6 +29,14 @@ export function metricWithDirection(score) {
   return `${score.metric} ${directionArrow(score)}`;
 }
 
+export function metricCaption(score) {
+  return `${metricWithUnit(score)} ${directionArrow(score)}`;
+}
+
+export function scoreInterval(score) {
+  return formatInterval(score, (end) => formatAmount(end, score.metric));
+}
+
 // A link to the score's items. `comparisons` are the score's own, and `flags` are the whole run's.
 export function scoreCell(score, comparisons, flags, caption = null) {
   const change = gravestComparison(comparisons);
@@ -35,12 +44,12 @@ export function scoreCell(score, comparisons, flags, caption = null) {
   if (score.value == null) {
     content.push(element("span", { class: "soft" }, "no score"));
   } else {
-    content.push(bold(formatNumber(score.value)));
+    content.push(bold(formatAmount(score.value, score.metric)));
   }
   if (change) {
     content.push(` ${changeLabel(change)}`);
   }
-  content.push(small(formatInterval(score)));
+  content.push(small(scoreInterval(score)));
   if (score.is_main && score.subset === "all") {
     content.push(flagBadge(flagsOn(score, flags)));
   }
@@ -53,9 +62,10 @@ export function scoreCell(score, comparisons, flags, caption = null) {
   if (caption) {
     content.push(small(caption));
   }
+  const title = withoutBackticks(score.null_reason);
   const tone = change ? comparisonTone(change) : "";
   const href = pageAddress("items", { ...pick(score, SCORE_KEY), base: change?.base_run_id });
-  return element("a", { class: `score ${tone}`, href, title: score.null_reason }, content);
+  return element("a", { class: `score ${tone}`, href, title }, content);
 }
 
 // For any row that has a `value` and may have an interval. Null where it has no value.

@@ -36,7 +36,7 @@ export async function loadItemSet(runId, model, scenario) {
 }
 
 // A pair's `gain` is above 0 where the item got better, whichever way the metric runs.
-export function pairItems(items, baseItems, score, subset) {
+export function pairItems(items, baseItems, score, subset, baseScore = score) {
   const column = itemColumn(score);
   const sameItemsAs = lookupBy(baseItems, ["content"]);
   let chosen = items.filter((item) => isInSubset(item, subset));
@@ -47,7 +47,7 @@ export function pairItems(items, baseItems, score, subset) {
   return chosen.map((item) => {
     const baseItem = sameItemsAs(item)[0];
     const value = item[column];
-    const baseValue = baseItem?.[column];
+    const baseValue = baseItem?.[itemColumn(baseScore)];
     return { item, baseItem, value, baseValue, gain: gainOf(value, baseValue, score) };
   });
 }
@@ -71,27 +71,24 @@ export function filterPairs(pairs, score, hasBaseline) {
 function wrongFilter(pairs, score) {
   const worstFirst = pairs.filter((pair) => pair.value != null);
   worstFirst.sort((one, other) => signOf(score) * (one.value - other.value));
-  const areShares = worstFirst.every((pair) => pair.value >= 0 && pair.value <= 1);
-  if (!areShares || score.category === "efficiency") {
-    return { label: "Worst half", pairs: worstFirst.slice(0, Math.ceil(worstFirst.length / 2)) };
-  }
-  if (score.higher_is_better) {
+  if (score.marks_answers) {
     return { label: "Wrong", pairs: worstFirst.filter((pair) => pair.value < 0.5) };
   }
-  return { label: "Wrong", pairs: worstFirst.filter((pair) => pair.value >= 0.5) };
+  const label = score.higher_is_better ? "Lowest half" : "Highest half";
+  return { label, pairs: worstFirst.slice(0, Math.ceil(worstFirst.length / 2)) };
 }
 
 function isInSubset(item, subset) {
   return subset === "all" || item.subset === subset || item.groups?.includes(subset);
 }
 
-function gainOf(value, baseValue, score) {
+export function gainOf(value, baseValue, score) {
   if (value == null || baseValue == null || Math.abs(value - baseValue) < SMALLEST_CHANGE) {
     return 0;
   }
   return signOf(score) * (value - baseValue);
 }
 
-function signOf(score) {
+export function signOf(score) {
   return score.higher_is_better ? 1 : -1;
 }

@@ -1,61 +1,86 @@
 // One prompt, and what the model made of it.
 
-import { element, folded, small } from "../dom.js";
-import { asWords, formatNumber } from "../format.js";
+import { badge, element, folded, small, withCodeSpans } from "../dom.js";
+import { asWords, capitalize, formatCount, formatNumber } from "../format.js";
+import { withAnswerMarked } from "./marking.js";
 
 const PROMPT_CHARACTERS_SHOWN = 320;
+const TURN_CHARACTERS_SHOWN = 1200;
 const LONGEST_ANSWER_IN_A_LABEL = 40;
 
-export function predictionView(prediction, { basePrediction, baseRunId, isOneOfSeveral, tone }) {
+export function predictionView(
+  prediction,
+  { name, basePrediction, baseName, isOneOfSeveral, tone },
+) {
   const outputs = [];
   if (prediction.gold_answers.length > 0) {
     outputs.push(textBox("Right answer", prediction.gold_answers.join("\n")));
   }
   if (basePrediction) {
-    outputs.push(textBox(`Output in ${baseRunId}`, outputText(basePrediction)));
+    outputs.push(outputBox(baseName, basePrediction, ""));
   }
-  outputs.push(textBox(outputLabel(prediction), outputText(prediction), tone));
+  outputs.push(outputBox(name ?? "Reply", prediction, tone));
+  const remarks = promptRemarks(prediction, isOneOfSeveral);
   return [
-    textBox(promptLabel(prediction, isOneOfSeveral), promptEnd(prediction.prompt)),
+    prediction.turns ? turnsView(prediction.turns, remarks) : textView(prediction.prompt, remarks),
     element("div", { class: "outputs" }, outputs),
-    foldedDetails(prediction),
+    prediction.choices.length > 0 && folded("Options", optionsBox(prediction)),
   ];
 }
 
-function textBox(label, text, tone = "") {
-  return element("div", {}, small(label), element("pre", { class: tone }, text));
+function textBox(label, text, classes = "") {
+  return element("div", {}, small(label), element("pre", { class: classes }, text));
 }
 
-function promptLabel(prediction, isOneOfSeveral) {
-  const parts = ["Prompt"];
+function promptRemarks({ perturbation, trial, sample, truncated }, isOneOfSeveral) {
+  const remarks = [];
   if (isOneOfSeveral) {
-    const { perturbation, trial, sample } = prediction;
-    parts.push(`${perturbation}, trial ${trial}, sample ${sample}`);
+    const form = perturbation === "none" ? "unperturbed" : perturbation;
+    remarks.push(`${form}, trial ${trial}, sample ${sample}`);
   }
-  if (prediction.truncated) {
-    parts.push("cut to fit");
+  if (truncated) {
+    remarks.push("cut to fit");
   }
-  return parts.join(" · ");
+  return remarks;
 }
 
-function promptEnd(prompt) {
-  if (prompt.length <= PROMPT_CHARACTERS_SHOWN) {
-    return prompt;
-  }
-  return `…${prompt.slice(-PROMPT_CHARACTERS_SHOWN)}`;
+function textView(prompt, remarks) {
+  return shortenedBox(["Prompt", ...remarks].join(" · "), prompt, PROMPT_CHARACTERS_SHOWN);
 }
 
-function outputLabel(prediction) {
-  if (prediction.error) {
-    return "Error";
+// The last turn, under a fold that holds those before it.
+function turnsView(turns, remarks) {
+  const earlier = turns
+    .slice(0, -1)
+    .map(({ role, text }) => textBox(capitalize(role), text, "turn"));
+  const { role, text } = turns.at(-1);
+  const label = [capitalize(role), ...remarks].join(" · ");
+  return [
+    earlier.length > 0 && folded(formatCount(earlier.length, "earlier turn"), earlier),
+    shortenedBox(label, text, TURN_CHARACTERS_SHOWN, "turn"),
+  ];
+}
+
+function shortenedBox(label, text, most, classes = "") {
+  if (text.length <= most) {
+    return textBox(label, text, classes);
   }
-  if (prediction.outcome === "answered" && isAnswerWorthShowing(prediction)) {
-    return `Output · read as ${prediction.extracted}`;
-  }
-  if (prediction.outcome && prediction.outcome !== "answered") {
-    return `Output · ${asWords(prediction.outcome)}`;
-  }
-  return "Output";
+  return [
+    textBox(label, `…${text.slice(-most)}`, classes),
+    folded("All of it", element("pre", { class: classes }, text)),
+  ];
+}
+
+function outputBox(name, prediction, tone) {
+  const { outcome, reasoning } = prediction;
+  return element(
+    "div",
+    { class: "reply" },
+    small(name, " ", outcome && badge(asWords(outcome), outcome === "answered" ? "" : "warn")),
+    isAnswerWorthShowing(prediction) && small(" read as ", element("b", {}, prediction.extracted)),
+    reasoning && folded("Reasoning", element("pre", {}, reasoning)),
+    element("pre", { class: tone }, outputText(prediction)),
+  );
 }
 
 // The answer that was read from a written output, if it is short and not the whole output.
@@ -66,43 +91,24 @@ function isAnswerWorthShowing({ extracted, output, choice_logprobs }) {
   return extracted.length <= LONGEST_ANSWER_IN_A_LABEL && extracted !== output?.trim();
 }
 
-function outputText(prediction) {
-  let text = prediction.error ?? prediction.output;
-  if (text == null && prediction.choice_logprobs) {
-    const total = prediction.choice_logprobs.reduce((sum, logprob) => sum + logprob);
-    text = `log-probability ${formatNumber(total)}`;
+function outputText({ error, output, extracted, choice_logprobs }) {
+  if (error) {
+    return withCodeSpans(error);
+  }
+  if (output == null && choice_logprobs) {
+    const total = choice_logprobs.reduce((sum, logprob) => sum + logprob);
+    return `log-probability ${formatNumber(total)}`;
   }
   // A space keeps an empty box one line high.
-  return text || " ";
-}
-
-function foldedDetails(prediction) {
-  const labels = [];
-  const boxes = [];
-  if (prediction.prompt.length > PROMPT_CHARACTERS_SHOWN) {
-    labels.push("Whole prompt");
-    boxes.push(textBox("Whole prompt", prediction.prompt));
-  }
-  if (prediction.choices.length > 0) {
-    labels.push("Options");
-    boxes.push(optionsBox(prediction));
-  }
-  if (prediction.reasoning) {
-    labels.push("Reasoning");
-    boxes.push(textBox("Reasoning", prediction.reasoning));
-  }
-  if (boxes.length === 0) {
-    return null;
-  }
-  return folded(labels.join(" · "), boxes);
+  return output ? withAnswerMarked(output, choice_logprobs ? null : extracted) : " ";
 }
 
 function optionsBox({ choices, choice_logprobs }) {
   if (!choice_logprobs) {
-    return textBox("Options", choices.join("\n"));
+    return element("pre", {}, choices.join("\n"));
   }
   const lines = choices.map(
     (choice, index) => `${formatNumber(choice_logprobs[index])}  ${choice}`,
   );
-  return textBox("Options, after their log-probabilities", lines.join("\n"));
+  return textBox("After their log-probabilities", lines.join("\n"));
 }

@@ -28,7 +28,7 @@ export async function auditsPage({ run, params }) {
 
 function measureSection(audits, requestedView) {
   if (audits.length === 0) {
-    return note(withCodeSpans("The suite switches on no `audits`."));
+    return note("The suite switches on no `audits`.");
   }
   const flagged = where(audits, { status: "flagged" });
   const defaultView = flagged.length > 0 ? "flagged" : "every";
@@ -65,7 +65,7 @@ function suspectItemSection(auditItems) {
   });
   return [
     element("h2", {}, "Items to look at"),
-    note(withCodeSpans("The first few of each kind; the `audit_items` table has them all.")),
+    note("The first few of each kind; the `audit_items` table has them all."),
     table("Items to look at", headings, rows),
   ];
 }

@@ -1,16 +1,10 @@
 // What was not measured, what the data checks found, and what is known of each model.
 
-import { categoriesIn } from "../categories.js";
-import { badge, bold, element, note, small, table, withCodeSpans } from "../dom.js";
+import { categoriesIn, coverageBadge } from "../categories.js";
+import { badge, bold, element, message, note, small, table } from "../dom.js";
 import { capitalize } from "../format.js";
 import { loadRunData } from "../loading.js";
 import { distinct, groupBy, lookupBy, where } from "../rows.js";
-
-const COVERAGE_BADGES = {
-  measured: { text: "measured", tone: "good" },
-  not_applicable: { text: "n/a", tone: "" },
-  missing: { text: "missing", tone: "warn" },
-};
 
 export async function checksPage({ run, summary }) {
   const { checks, transparency } = await loadRunData(run.run_id, "checks");
@@ -34,24 +28,24 @@ function coverageTable(coverage) {
   const coverageOf = lookupBy(coverage, ["scenario", "category"]);
   const rows = distinct(coverage, "scenario").map((scenario) => {
     const cells = categories.map((category) =>
-      coverageOf({ scenario, category }).map(coverageBadge),
+      coverageOf({ scenario, category }).map(coverageCell),
     );
     return [scenario, ...cells];
   });
   return table("Coverage", ["Scenario", ...categories.map(capitalize)], rows);
 }
 
-function coverageBadge(row) {
-  const { text, tone } = COVERAGE_BADGES[row.status];
+function coverageCell(row) {
+  const { text, tone } = coverageBadge(row);
   return badge(text, tone);
 }
 
 function coverageGapNotes(coverage) {
-  const gaps = coverage.filter((row) => row.reason);
+  const gaps = coverage.filter((row) => row.reason && !row.is_left_out);
   return groupBy(gaps, ["category", "reason"]).map((similarGaps) => {
     const { category, reason } = similarGaps[0];
     const scenarios = distinct(similarGaps, "scenario").join(", ");
-    return note(bold(`${capitalize(category)} on ${scenarios}: `), withCodeSpans(reason));
+    return note(bold(`${capitalize(category)} on ${scenarios}: `), reason);
   });
 }
 
@@ -61,7 +55,7 @@ function failedCheckCard(check) {
     "article",
     { class: "card" },
     element("h3", {}, severity, ` ${check.check_name} `, small(checkSubject(check))),
-    element("pre", {}, check.detail),
+    message(check.detail),
   );
 }
 

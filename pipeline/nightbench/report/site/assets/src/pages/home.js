@@ -1,17 +1,20 @@
 // Did anything get worse last night?
 
 import { currentAddressWith, pageAddress } from "../address.js";
+import { checkpointSection } from "../checkpoints.js";
 import { comparisonTone, describeComparison, withoutRepeatedDrift } from "../comparisons.js";
-import { badge, element, link, note, paragraph, small, spreadRow, table } from "../dom.js";
+import { badge, element, link, message, note, paragraph, small, spreadRow, table } from "../dom.js";
 import { asWords, formatCount, formatNumber, formatSigned } from "../format.js";
 import { eventCard, eventsOf } from "../incidents.js";
 import { countBy, distinct, findWhere, groupBy, pick, where } from "../rows.js";
 import { latestRun, runResult } from "../runs.js";
 import { scoresByModel } from "../score-tables.js";
 import { SCORE_KEY, scoreName } from "../scores.js";
+import { formatAmount } from "../units.js";
 
 const CARDS_SHOWN = 12;
 const BLIND_SPOTS_SHOWN = 5;
+const UNCOMPARED_NAMED = 10;
 const DECISIONS = { accept: "Accepted", exclude: "Excluded", include: "Included again" };
 
 export function homePage({ run, runs, summary, params }) {
@@ -27,6 +30,7 @@ export function homePage({ run, runs, summary, params }) {
     section("Closed in this run", eventsOf(closed), cardOf, params),
     section("Better", groupByScore(improved), changeCard, params),
     otherSuitesSection(runs, run),
+    checkpointSection(summary.checkpoints),
     mainScoresSection(summary),
   ];
 }
@@ -53,12 +57,13 @@ function answerCard(run, summary, openCount) {
   if (openCount === 0) {
     content.push(blindSpots(comparisons));
   }
+  content.push(failedModels(models), uncompared(comparisons));
   content.push(summary.decisions.map(describeDecision));
   if (!run.official) {
     content.push(paragraph("This run is not official: its models or its limit were overridden."));
   }
   if (run.error) {
-    content.push(element("pre", {}, run.error));
+    content.push(message(run.error));
   }
   if (warnings.length > 0) {
     const text = `${formatCount(warnings.length, "check")} did not hold`;
@@ -105,10 +110,29 @@ function describeVerdicts(comparisons) {
   if (comparisons.length === 0) {
     return null;
   }
-  const counts = countBy(comparisons, "verdict").map(
+  const verdicts = comparisons.map((each) => ({
+    verdict: each.value == null && each.delta == null ? "without a score" : each.verdict,
+  }));
+  const counts = countBy(verdicts, "verdict").map(
     ({ value, count }) => `${count.toLocaleString("en")} ${asWords(value)}`,
   );
   return `Of ${formatCount(comparisons.length, "comparison")}: ${counts.join(", ")}.`;
+}
+
+function failedModels(models) {
+  return where(models, { status: "failed" }).map((model) =>
+    note(badge("failed", "bad"), ` ${model.model}: `, model.error),
+  );
+}
+
+function uncompared(comparisons) {
+  const groups = groupBy(where(comparisons, { verdict: "not_comparable" }), ["reason"]);
+  return groups.map((rows) => {
+    const names = [...new Set(rows.map((row) => `${row.model} on ${row.scenario}`))];
+    const more = names.length > UNCOMPARED_NAMED && ` and ${names.length - UNCOMPARED_NAMED} more`;
+    const named = names.slice(0, UNCOMPARED_NAMED).join(", ");
+    return note(badge("not compared", "warn"), " ", named, more, ". ", rows[0].reason);
+  });
 }
 
 function blindSpots(comparisons) {
@@ -170,7 +194,9 @@ function changeHeading(comparison) {
     figure = formatSigned(comparison.delta);
   } else {
     title = [`${model} on ${scenario} `, small(scoreName(comparison))];
-    figure = `${formatNumber(comparison.base_value)} → ${formatNumber(comparison.value)}`;
+    figure = [comparison.base_value, comparison.value]
+      .map((value) => formatAmount(value, comparison.metric))
+      .join(" → ");
   }
   return spreadRow(element("h3", {}, title), element("span", { class: "figure" }, figure));
 }

@@ -1,34 +1,33 @@
 // The prompts and outputs behind one score, beside a baseline's.
 
-import { currentAddressWith, pageAddress, requestedOrFirst } from "../address.js";
+import { currentAddressWith, pageAddress } from "../address.js";
 import { comparisonTone, describeComparison, withoutRepeatedDrift } from "../comparisons.js";
-import { controls, dropdown } from "../controls.js";
-import {
-  badge,
-  bold,
-  element,
-  link,
-  note,
-  paragraph,
-  small,
-  spreadRow,
-  withCodeSpans,
-} from "../dom.js";
+import { dropdown } from "../controls.js";
+import { badge, bold, element, link, note, paragraph, spreadRow, withCodeSpans } from "../dom.js";
 import { flagBadge, flagsOn } from "../flags.js";
-import { asWords, formatCount, formatInterval, formatNumber } from "../format.js";
-import { itemCard } from "../items/card.js";
+import { asWords, formatCount } from "../format.js";
+import { itemList } from "../items/list.js";
 import { filterPairs, itemColumn, itemPath, loadItemSet, pairItems } from "../items/pairs.js";
 import { loadRunData } from "../loading.js";
 import { distinct, findWhere, pick, where } from "../rows.js";
-import { SCORE_KEY, scoreName } from "../scores.js";
-
-const ITEMS_ON_A_PAGE = 20;
+import { SCORE_KEY, scoreInterval, scoreName } from "../scores.js";
+import { formatAmount } from "../units.js";
+import { absentPage } from "./absent.js";
 
 export async function itemsPage({ run, runs, summary, params }) {
-  const scenario = requestedOrFirst(params.scenario, run.scenarios);
+  const noScenario = absentPage(run, params, "scenario", run.scenarios);
+  if (noScenario) {
+    return noScenario;
+  }
+  const scenario = params.scenario ?? run.scenarios[0];
   const scenarioKey = findWhere(summary.scenarios, { scenario }).key;
   const { scores, comparisons } = await loadRunData(run.run_id, scenarioKey);
-  const model = requestedOrFirst(params.model, distinct(scores, "model"));
+  const models = distinct(scores, "model");
+  const noModel = absentPage(run, params, "model", models);
+  if (noModel) {
+    return noModel;
+  }
+  const model = params.model ?? models[0];
   const modelScores = where(scores, { model });
   const mainScore = findWhere(modelScores, { is_main: true, subset: "all" });
   const requestedScore = pick(params, ["subset", "perturbation", "metric"]);
@@ -51,13 +50,8 @@ export async function itemsPage({ run, runs, summary, params }) {
     pairs = pairs.filter((pair) => itemPath(pair.item) === params.item);
   }
   const filters = filterPairs(pairs, itemScore, baseSet !== null);
-  const filterName = requestedOrFirst(params.filter, Object.keys(filters));
-  const matchingPairs = filters[filterName].pairs;
-
-  const start = Number(params.start) || 0;
-  const cards = matchingPairs
-    .slice(start, start + ITEMS_ON_A_PAGE)
-    .map((pair) => itemCard(pair, itemScore.perturbation, itemSet, baseSet));
+  const view = { score: itemScore, itemSet, baseSet };
+  const modelChoice = models.length > 1 && dropdown("Model", "model", models, model);
   return [
     scoreHeading(score),
     withoutRepeatedDrift(scoreComparisons).map(comparisonNote),
@@ -65,10 +59,7 @@ export async function itemsPage({ run, runs, summary, params }) {
     params.item && note(link(currentAddressWith({ item: null }), "Show every item")),
     itemScore !== score &&
       note(`Single items have no ${score.metric}, so they show ${itemScore.metric}.`),
-    itemSet.isPrivate && note("This scenario is private, so its text is withheld."),
-    controls(filterTabs(filters, filterName), baselineDropdown(baselines, baseline)),
-    await Promise.all(cards),
-    pager(start, matchingPairs.length),
+    await itemList(filters, view, params, modelChoice, baselineDropdown(baselines, baseline)),
   ];
 }
 
@@ -102,10 +93,10 @@ function scoreHeading(score) {
     ),
     paragraph(
       `${scoreName(score)}: `,
-      bold(formatNumber(score.value)),
-      score.ci_low != null && ` (${formatInterval(score)})`,
+      bold(formatAmount(score.value, score.metric)),
+      score.ci_low != null && ` (${scoreInterval(score)})`,
       ` on ${formatCount(score.n, "item")}. `,
-      score.null_reason,
+      withCodeSpans(score.null_reason ?? ""),
     ),
   ];
 }
@@ -116,16 +107,7 @@ function comparisonNote(comparison) {
 }
 
 function flagNote(flag) {
-  return note(flagBadge([flag]), " ", withCodeSpans(flag.detail));
-}
-
-function filterTabs(filters, chosenName) {
-  const tabs = Object.entries(filters).map(([name, { label, pairs }]) => {
-    const href = currentAddressWith({ filter: name });
-    const attributes = { id: name, href, "aria-current": name === chosenName };
-    return element("a", attributes, `${label} ${pairs.length}`);
-  });
-  return element("div", { class: "tabs" }, tabs);
+  return note(flagBadge([flag]), " ", flag.detail);
 }
 
 function baselineDropdown(baselines, chosen) {
@@ -134,18 +116,4 @@ function baselineDropdown(baselines, chosen) {
     return null;
   }
   return dropdown("Flipped since", "base", runIds, chosen.base_run_id);
-}
-
-function pager(start, count) {
-  if (count === 0) {
-    return note("There are no such items.");
-  }
-  const end = Math.min(start + ITEMS_ON_A_PAGE, count);
-  const previousAddress = currentAddressWith({ start: Math.max(0, start - ITEMS_ON_A_PAGE) });
-  const nextAddress = currentAddressWith({ start: end });
-  return spreadRow(
-    element("span", {}, start > 0 && link(previousAddress, "← Previous")),
-    small(`${start + 1} to ${end} of ${count}`),
-    element("span", {}, end < count && link(nextAddress, "Next →")),
-  );
 }

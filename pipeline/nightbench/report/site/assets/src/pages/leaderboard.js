@@ -1,7 +1,8 @@
 // The order of the models under the reader's own weights.
 
-import { currentAddressWith } from "../address.js";
-import { categoriesIn } from "../categories.js";
+import { amendAddress } from "../address.js";
+import { categoriesIn, categoryWithUnit } from "../categories.js";
+import { textField } from "../controls.js";
 import { badge, bold, element, note, setChildren, small, table } from "../dom.js";
 import {
   capitalize,
@@ -11,53 +12,79 @@ import {
   formatRankRange,
 } from "../format.js";
 import { loadRunData } from "../loading.js";
-import { distinct, findWhere, groupBy, lookupBy } from "../rows.js";
+import { distinct, findWhere, groupBy, lookupBy, where } from "../rows.js";
 import { computeStandings } from "../standings.js";
+import { formatAmount } from "../units.js";
 
 export async function leaderboardPage({ run, params }) {
-  const { rates, leaderboard } = await loadRunData(run.run_id, "ranking");
+  const { rates, leaderboard, costs } = await loadRunData(run.run_id, "ranking");
   const heading = element("h1", {}, "Leaderboard");
-  const categories = categoriesIn(rates);
-  if (categories.length === 0) {
+  if (rates.length === 0) {
     return [heading, note("It needs two models that share a score."), leftOutSection(leaderboard)];
   }
+  const limit = Number.parseFloat(params.max_cost);
+  const overLimit = Number.isNaN(limit)
+    ? []
+    : costs.filter(({ cost }) => cost == null || cost > limit);
+  const kept = rates.filter(({ model }) => !findWhere(overLimit, { model }));
   return [
     heading,
     note("Weigh what matters to you. Merit is the weighted mean of each category's mean win rate."),
-    weightedOrder(rates, categories, params),
+    weightedOrder(kept, categoriesIn(rates), costs, params),
+    overLimit.map(overLimitNote),
+    costNote(costs),
     element("h2", {}, "Mean score in each category"),
-    meanScoreTable(leaderboard, distinct(rates, "model"), categories),
+    meanScoreTable(leaderboard, distinct(rates, "model")),
     leftOutSection(leaderboard),
   ];
 }
 
 // The sliders, and the table that follows them.
-function weightedOrder(rates, categories, params) {
+function weightedOrder(rates, categories, costs, params) {
   const weights = {};
   for (const category of categories) {
-    weights[category] = parseWeight(params[category]);
+    weights[category] = parseWeight(params[category] ?? (category === "cost" ? 0 : 1));
   }
-  const order = element("div", {}, standingsTable(rates, weights));
+  const order = element("div", {}, standingsTable(rates, weights, costs));
 
   function setWeight(category, weight) {
     weights[category] = weight;
-    setChildren(order, standingsTable(rates, weights));
+    setChildren(order, standingsTable(rates, weights, costs));
     // Setting the address's hash would draw the page again, and end the drag.
-    history.replaceState(null, "", currentAddressWith(weights));
+    amendAddress(weights);
   }
 
   const sliders = categories.map((category) =>
     weightSlider(category, weights[category], setWeight),
   );
-  return [element("div", { class: "card controls" }, sliders), order];
+  const amount = { type: "number", min: 0, step: "any", placeholder: "No limit" };
+  const limit = textField("Most money for an item", "max_cost", params.max_cost, amount);
+  return [element("div", { class: "card controls" }, sliders, costs.length > 0 && limit), order];
 }
 
 function parseWeight(text) {
-  if (text === undefined) {
-    return 1;
-  }
   const weight = Number(text);
-  return Number.isNaN(weight) ? 0 : Math.max(weight, 0);
+  return Number.isFinite(weight) ? Math.max(weight, 0) : 0;
+}
+
+function overLimitNote({ model, cost }) {
+  const why = cost == null ? "its cost is not known" : `it costs ${formatCost(cost)}`;
+  return note(bold(model), ` is left out by the limit: ${why}.`);
+}
+
+function costNote(costs) {
+  if (costs.length === 0) {
+    return note("To weigh or limit cost, give the models their `prices` or `price_per_hour`.");
+  }
+  const unpriced = distinct(where(costs, { cost: null }), "model");
+  if (unpriced.length > 0) {
+    return note(`Cost can be weighed once it is known for ${unpriced.join(", ")}.`);
+  }
+  return note("Money is in the currency of the suite's prices, as the mean over the scenarios.");
+}
+
+function formatCost(cost) {
+  return formatAmount(cost, "inference_cost");
 }
 
 function weightSlider(category, weight, setWeight) {
@@ -71,7 +98,10 @@ function weightSlider(category, weight, setWeight) {
   return element("label", { for: category }, caption, input);
 }
 
-function standingsTable(rates, weights) {
+function standingsTable(rates, weights, costs) {
+  if (rates.length === 0) {
+    return note("No model is within the limit.");
+  }
   if (Object.values(weights).every((weight) => weight === 0)) {
     return note("Give a category a weight above 0.");
   }
@@ -82,8 +112,12 @@ function standingsTable(rates, weights) {
     formatRankRange(standing.rankLow, standing.rankHigh),
     formatPercent(standing.chanceFirst),
     standing.isPareto && badge("Pareto set", "good"),
+    ...where(costs, { model: standing.model }).map(({ cost }) => formatCost(cost)),
   ]);
   const headings = ["Model", "Rank", "Merit", "95% of ranks", "Chance of being first", "Trade-off"];
+  if (costs.length > 0) {
+    headings.push("Money");
+  }
   return table("Order", headings, rows);
 }
 
@@ -92,10 +126,11 @@ function meritCell(merit) {
   return element("span", { class: "score" }, meter, formatNumber(merit));
 }
 
-function meanScoreTable(leaderboard, models, categories) {
+function meanScoreTable(leaderboard, models) {
+  const categories = categoriesIn(leaderboard.filter((row) => row.mean_win_rate != null));
   const headings = categories.map((category) => {
     const arrow = directionArrow(findWhere(leaderboard, { category }));
-    return `${capitalize(category)} ${arrow}`;
+    return `${categoryWithUnit(category)} ${arrow}`;
   });
   const rowsOf = lookupBy(leaderboard, ["model", "category"]);
   const rows = models.map((model) => {
@@ -106,7 +141,8 @@ function meanScoreTable(leaderboard, models, categories) {
 }
 
 function meanScoreCell(row) {
-  const meanScore = bold(formatNumber(row.mean_score));
+  const metric = row.category === "efficiency" ? "inference_runtime" : null;
+  const meanScore = bold(formatAmount(row.mean_score, metric));
   return element("span", { class: "score" }, meanScore, small(describeRank(row)));
 }
 

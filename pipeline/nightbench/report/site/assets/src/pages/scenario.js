@@ -5,6 +5,7 @@ import { categoriesIn } from "../categories.js";
 import {
   chart,
   colourByModel,
+  intervalScale,
   logAxis,
   numericAxis,
   themeColour,
@@ -15,15 +16,20 @@ import { element, note, small, table } from "../dom.js";
 import { loadRunData } from "../loading.js";
 import { distinct, findWhere, groupBy, lookupBy, where } from "../rows.js";
 import { metricWithDirection, SCORE_KEY, scoreCell } from "../scores.js";
+import { mainSubsetScores, subsetPlot } from "../subset-plot.js";
+import { metricWithUnit, unitInWords } from "../units.js";
+import { absentPage } from "./absent.js";
 
 const COSTS = [
   { value: "num_output_tokens", text: "Tokens written for an item" },
   { value: "inference_flops", text: "FLOPs for an item" },
 ];
-const PIXELS_FOR_A_MODEL = 9;
-const PIXELS_BETWEEN_GROUPS = 16;
 
 export async function scenarioPage({ run, summary, params }) {
+  const absent = absentPage(run, params, "scenario", run.scenarios);
+  if (absent) {
+    return absent;
+  }
   const scenario = requestedOrFirst(params.scenario, run.scenarios);
   const { key, benchmark } = findWhere(summary.scenarios, { scenario });
   const { scores, comparisons, calibration } = await loadRunData(run.run_id, key);
@@ -41,9 +47,9 @@ export async function scenarioPage({ run, summary, params }) {
       subsets.length > 1 && dropdown("Subset in the table", "subset", subsets, subset),
       modelDropdown("Models in the plots", models, params.model),
     ),
+    subsetSections(where(scores, plotted), models),
     computeSection(where(computePoints, plotted), params.cost, models),
     calibrationSection(where(calibration, plotted), models),
-    groupSection(where(scores, plotted), models),
     element("h2", {}, "Every metric"),
     metricTable(where(scores, { subset }), models, comparisons, summary.flags),
   ];
@@ -80,14 +86,15 @@ function computeSection(points, requestedCost, models) {
     return null;
   }
   const cost = findWhere(knownCosts, { value: requestedCost }) ?? knownCosts[0];
-  const metric = points[0].metric;
+  const metric = metricWithUnit(points[0]);
+  const scale = intervalScale(points);
   const intervalLayer = {
     mark: { type: "rule", opacity: 0.5 },
-    encoding: { y: numericAxis("ci_low", metric), y2: { field: "ci_high" } },
+    encoding: { y: numericAxis("ci_low", metric, scale), y2: { field: "ci_high" } },
   };
   const valueLayer = {
     mark: { type: "line", point: { size: 70 } },
-    encoding: { y: numericAxis("value", metric) },
+    encoding: { y: numericAxis("value", metric, scale) },
   };
   const pointsWithCost = points.filter((point) => point[cost.value] > 0);
   return [
@@ -137,45 +144,23 @@ function calibrationSection(bins, models) {
   ];
 }
 
-function groupSection(scores, models) {
-  const mainScores = where(scores, { is_main: true });
-  const groupScores = scores.filter((score) => isMainScoreOfAGroup(score, mainScores));
-  if (groupScores.length === 0) {
-    return null;
-  }
-  const metric = mainScores[0].metric;
-  const groupCount = distinct(groupScores, "subset").length;
-  const modelCount = distinct(groupScores, "model").length;
-  const intervalLayer = {
-    mark: { type: "rule", strokeWidth: 2, opacity: 0.6 },
-    encoding: { x: numericAxis("ci_low", metric, { zero: false }), x2: { field: "ci_high" } },
-  };
-  const valueLayer = {
-    mark: { type: "circle", size: 70, opacity: 1 },
-    encoding: { x: numericAxis("value", metric) },
-  };
+function subsetSections(scores, models) {
+  const all = mainSubsetScores(scores);
+  // A group is a subset with a name such as "gender=female".
+  const groups = all.filter((score) => score.subset.includes("="));
+  const subsets = all.filter((score) => !score.subset.includes("="));
   return [
-    element("h2", {}, "Groups"),
-    note(`${metric} in each group, with 95% intervals. The table's group_gap rows test the gaps.`),
-    chart("Scores by group", groupScores, {
-      height: groupCount * (modelCount * PIXELS_FOR_A_MODEL + PIXELS_BETWEEN_GROUPS),
-      encoding: {
-        y: { field: "subset", type: "nominal", title: null },
-        yOffset: { field: "model" },
-        color: colourByModel(models),
-        tooltip: tooltipFields("model", "subset", "n"),
-      },
-      layer: [intervalLayer, valueLayer],
-    }),
+    subsets.length > 0 && [
+      element("h2", {}, "Subsets"),
+      note("The main score in each, with its 95% interval."),
+      subsetPlot("Scores by subset", subsets, models),
+    ],
+    groups.length > 0 && [
+      element("h2", {}, "Groups"),
+      note("The main score in each, with its 95% interval. The `group_gap` rows test the gaps."),
+      subsetPlot("Scores by group", groups, models),
+    ],
   ];
-}
-
-// A group is a subset with a name such as "gender=female".
-function isMainScoreOfAGroup(score, mainScores) {
-  if (!score.subset.includes("=") || score.perturbation !== "none" || score.value == null) {
-    return false;
-  }
-  return score.metric === findWhere(mainScores, { model: score.model }).metric;
 }
 
 // `scores` are those of one subset.
@@ -197,7 +182,7 @@ function metricTable(scores, models, comparisons, flags) {
 }
 
 function metricHeading(score) {
-  const details = [score.category];
+  const details = [score.category, unitInWords(score)].filter(Boolean);
   if (score.perturbation !== "none") {
     details.push(score.perturbation);
   }

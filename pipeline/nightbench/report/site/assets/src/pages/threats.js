@@ -1,7 +1,7 @@
 // What the scores mean for the suite's threat models.
 
 import { pageAddress } from "../address.js";
-import { bold, element, link, note, paragraph, small, spreadRow, withCodeSpans } from "../dom.js";
+import { bold, element, link, note, paragraph, small, spreadRow } from "../dom.js";
 import { loadRunData } from "../loading.js";
 import { groupBy, pick } from "../rows.js";
 import { scoreName, valueWithInterval } from "../scores.js";
@@ -11,7 +11,7 @@ export async function threatsPage({ run }) {
   const { threats, disclaimer } = await loadRunData(run.run_id, "assurance");
   const heading = element("h1", {}, "Threat models");
   if (threats.length === 0) {
-    return [heading, note(withCodeSpans("The suite states no `threats`."))];
+    return [heading, note("The suite states no `threats`.")];
   }
   const cards = groupBy(threats, ["threat", "model"]).map(threatCard);
   return [heading, paragraph(bold(disclaimer[0].text)), cards];
@@ -32,7 +32,7 @@ function threatCard(bounds) {
 function boundLines(bound) {
   return [
     bound.scenario && limitLine(bound),
-    bound.reason && note(withCodeSpans(bound.reason)),
+    bound.reason && note(bound.reason),
     weakSpotLine("Weakest subsets", bound, "subset", bound.weak_subsets),
     weakSpotLine("Items to start with", bound, "item", bound.weak_items),
   ];

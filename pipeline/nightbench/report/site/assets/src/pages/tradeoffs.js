@@ -1,8 +1,16 @@
 // What goes with what across models, and how much the prompt settings matter.
 
 import { pageAddress, requestedOrFirst } from "../address.js";
-import { categoriesIn } from "../categories.js";
-import { chart, logAxis, numericAxis, PALETTE, themeColour, tooltipFields } from "../charts.js";
+import { categoriesIn, categoryWithUnit } from "../categories.js";
+import {
+  chart,
+  fittedScale,
+  logAxis,
+  numericAxis,
+  PALETTE,
+  themeColour,
+  tooltipFields,
+} from "../charts.js";
 import { controls, dropdown } from "../controls.js";
 import { bold, element, note, small, table } from "../dom.js";
 import { capitalize, formatNumber, formatRankRange } from "../format.js";
@@ -50,8 +58,8 @@ function scatterSection(meanScores, traits, params) {
     controls(dropdown("Up", "y", fields, y), dropdown("Across", "x", fields, x)),
     chart(`${y} against ${x}`, mergeOverlapping(plotted, x, y), {
       encoding: {
-        x: axisOf(x, meanScores),
-        y: axisOf(y, meanScores),
+        x: axisOf(x, meanScores, plotted),
+        y: axisOf(y, meanScores, plotted),
         tooltip: tooltipFields("model", x, y),
       },
       layer: [dotLayer, labelLayer],
@@ -84,14 +92,14 @@ function mergeOverlapping(points, x, y) {
   }));
 }
 
-function axisOf(field, meanScores) {
+function axisOf(field, meanScores, points) {
   if (field in TRAIT_FORMATS) {
-    return logAxis(field, capitalize(field), TRAIT_FORMATS[field]);
+    return logAxis(field, categoryWithUnit(field), TRAIT_FORMATS[field]);
   }
   const { higher_is_better } = findWhere(meanScores, { category: field });
   const direction = higher_is_better ? "higher" : "lower";
-  const title = `${capitalize(field)} (${direction} is better)`;
-  return numericAxis(field, title, { zero: false, padding: 40 });
+  const title = `${categoryWithUnit(field)}; ${direction} is better`;
+  return numericAxis(field, title, fittedScale(points.map((point) => point[field])));
 }
 
 function correlationTable(correlations) {
@@ -99,7 +107,9 @@ function correlationTable(correlations) {
     return note("They need three models whose scores differ.");
   }
   const headings = ["Pair", "Of mean scores", "Within a scenario", "Scenarios", "Models"];
-  const rows = groupBy(correlations, ["one", "other"]).map(correlationRow);
+  // Published runs may name a pair in either order.
+  const paired = correlations.map((row) => ({ ...row, pair: [row.one, row.other].sort().join() }));
+  const rows = groupBy(paired, ["pair"]).map(correlationRow);
   return [
     note(
       "Pearson's, across models. Positive means that better goes with better, or with larger. " +

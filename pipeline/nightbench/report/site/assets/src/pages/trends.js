@@ -1,154 +1,132 @@
-// One headline over the suite's official runs, with its alarms.
+// The suite's official runs up to the one on show: every scenario at a glance, or one in detail.
 
 import { pageAddress, requestedOrFirst } from "../address.js";
 import { categoriesIn } from "../categories.js";
-import { chart, colourByModel, numericAxis, themeColour, tooltipFields } from "../charts.js";
+import { checkpointSection } from "../checkpoints.js";
 import { controls, dropdown, modelDropdown } from "../controls.js";
-import { element, link, note, table } from "../dom.js";
-import { formatCount, formatNumber } from "../format.js";
-import { loadData } from "../loading.js";
-import { distinct, findWhere, groupBy, lookupBy, pick, where } from "../rows.js";
+import { badge, element, link, note, spreadRow, table } from "../dom.js";
+import { formatCount } from "../format.js";
+import { loadData, loadRunData } from "../loading.js";
+import { distinct, findWhere, where } from "../rows.js";
+import { runLabel, runsUpTo } from "../runs.js";
+import { trendChart } from "../trends/detail.js";
+import { overview } from "../trends/overview.js";
+import { placed, placesOf, spansOf, spansOn } from "../trends/timeline.js";
+import { absentPage } from "./absent.js";
 
-const ALARMS_LISTED = 50;
-const MOST_MODELS_WITH_INTERVALS = 3;
-const MOST_RUNS_WITH_DOTS = 40;
-const MILLISECONDS_IN_A_DAY = 24 * 60 * 60 * 1000;
+const INCIDENTS_LISTED = 50;
+const STATE_TONES = { open: "bad", recovered: "good", accepted: "" };
 
 export async function trendsPage({ run, runs, renames, summary, params }) {
+  const counted = where(runsUpTo(runs, run), { official: true, excluded: false });
   const heading = element("h1", {}, "Trends");
-  const scenario = requestedOrFirst(params.scenario, run.scenarios);
-  const officialRuns = where(runs, { suite: run.suite, official: true, excluded: false });
-  const scenarioRuns = officialRuns.filter((each) => each.scenarios.includes(scenario));
-  const scenarioKey = findWhere(summary.scenarios, { scenario }).key;
-  const allPoints = withLatestNames(await loadPoints(run.key, scenarioKey, scenarioRuns), renames);
-  if (allPoints.length === 0) {
-    return [heading, note("This suite has no official run of this scenario.")];
+  if (counted.every((each) => each.scenarios.length === 0)) {
+    return [heading, note("Up to this run, the suite has no official run with scores.")];
   }
-  const categories = categoriesIn(allPoints);
-  const category = requestedOrFirst(params.category, categories);
-  const models = distinct(allPoints, "model");
-  let points = where(allPoints, { category });
-  if (models.includes(params.model)) {
-    points = where(points, { model: params.model });
+  const axes = counted.some((each) => each.step != null) ? ["step", "date"] : ["date"];
+  const by = requestedOrFirst(params.by, axes);
+  const places = placesOf(counted, by === "step");
+  const months = await loadMonths(run, counted, (month) => month);
+  const incidents = months.flatMap((month) => month.incidents);
+  const history = {
+    run,
+    counted,
+    renames,
+    places,
+    by,
+    spans: spansOf(placed(incidents, places, renames)),
+    axisChoice: axes.length > 1 && dropdown("Across", "by", axes, by),
+  };
+  if (params.scenario) {
+    return scenarioDetail(history, params);
   }
-  points = points.map((point) => ({ ...point, score: formatNumber(point.value) }));
-  const alarms = where(points, { is_alarm: true }).sort((one, other) => other.time - one.time);
+  const mains = placed(
+    months.flatMap((month) => month.mains),
+    places,
+    renames,
+  );
   return [
     heading,
-    note(
-      `${formatCount(scenarioRuns.length, "official run")}. ` +
-        "A red triangle is an alarm, and a line breaks where the protocol changed.",
-    ),
-    controls(
-      dropdown("Scenario", "scenario", run.scenarios, scenario),
-      dropdown("Category", "category", categories, category),
-      modelDropdown("Model", models, params.model),
-    ),
-    trendChart(points, alarms, models, scenarioRuns.length),
-    element("h2", {}, "Alarms"),
-    alarmTable(alarms, scenario),
+    note(`${describe(history)} A red span is an incident. Open a scenario for its runs.`),
+    history.axisChoice && controls(history.axisChoice),
+    overview(mains, history.spans, distinct(mains, "model"), places, params.by),
+    checkpointSection(summary.checkpoints),
+    incidentSection(history.spans, places),
   ];
 }
 
-// The scenario's headline scores in `runs`, each with its run's date and time.
-async function loadPoints(suiteKey, scenarioKey, runs) {
-  const names = distinct(runs, "month").map(
-    (month) => `trends/${suiteKey}/${scenarioKey}-${month}`,
-  );
-  const files = await Promise.all(names.map(loadData));
-  const times = timesByRunId(runs);
-  return files
-    .flatMap((file) => file.points)
-    .filter((point) => times.has(point.run_id))
-    .map((point) => ({ ...point, ...times.get(point.run_id) }));
+function loadMonths(run, runs, nameOf) {
+  const names = distinct(runs, "month").map((month) => `trends/${run.key}/${nameOf(month)}`);
+  return Promise.all(names.map(loadData));
 }
 
-// So that a renamed model has one line.
-function withLatestNames(points, renames) {
-  const renamesOf = lookupBy(renames, ["run_id", "model"]);
-  return points.map((point) => ({
-    ...point,
-    model: renamesOf(point)[0]?.latest_name ?? point.model,
-    nameThen: point.model,
-  }));
+function describe({ places }) {
+  const runs = [...places.values()].map((place) => place.run);
+  const range = [runs[0], runs.at(-1)].map((run) => runLabel(run).split(" · ")[0]);
+  return `${formatCount(places.size, "official run")}, from ${range[0]} to ${range[1]}.`;
 }
 
-// Runs of one date are spread over its day, in their order.
-function timesByRunId(runs) {
-  const times = new Map();
-  for (const runsOfADay of groupBy(runs, ["run_date"])) {
-    for (const [index, run] of runsOfADay.entries()) {
-      const offset = (MILLISECONDS_IN_A_DAY * index) / runsOfADay.length;
-      times.set(run.run_id, { date: run.run_date, time: Date.parse(run.run_date) + offset });
-    }
+async function scenarioDetail(history, params) {
+  const { run, counted, renames, places, by } = history;
+  const { scenario } = params;
+  const scenarios = [...new Set(counted.flatMap((each) => each.scenarios))];
+  const absent = absentPage(run, params, "scenario", scenarios);
+  if (absent) {
+    return absent;
   }
-  return times;
+  const ownRuns = counted.filter((each) => each.scenarios.includes(scenario));
+  const lastSummary = await loadRunData(ownRuns.at(-1).run_id, "summary");
+  const { key } = findWhere(lastSummary.scenarios, { scenario });
+  const files = await loadMonths(run, ownRuns, (month) => `${key}-${month}`);
+  const rows = files.flatMap((file) => file.points);
+  const categories = categoriesIn(rows);
+  const category = requestedOrFirst(params.category, [rows[0].category, ...categories]);
+  let points = placed(where(rows, { category }), places, renames);
+  let spans = spansOn(history.spans, scenario);
+  const models = distinct(points, "model");
+  if (models.includes(params.model)) {
+    points = where(points, { model: params.model });
+    spans = spans.filter(({ first }) => first.model === params.model);
+  }
+  const hasScores = points.some((point) => point.value != null);
+  return [
+    spreadRow(
+      element("h1", {}, `Trend of ${scenario}`),
+      link(pageAddress("trends", { by: params.by }), "All scenarios"),
+    ),
+    note(
+      `${describe(history)} A red span is an incident, and a line breaks where the protocol ` +
+        "changed. Each point leads to its run.",
+    ),
+    controls(
+      dropdown("Scenario", "scenario", scenarios, scenario),
+      dropdown("Category", "category", categories, category),
+      modelDropdown("Model", models, params.model),
+      history.axisChoice,
+    ),
+    hasScores ? trendChart(points, spans, models, places, by === "step") : note("It has no score."),
+    incidentSection(spans, places),
+  ];
 }
 
-function trendChart(points, alarms, models, runCount) {
-  const title = distinct(points, "metric").join(", ");
-  const x = {
-    field: "time",
-    type: "temporal",
-    title: null,
-    scale: { type: "utc" },
-    axis: { format: "%e %b", grid: false, tickMinStep: MILLISECONDS_IN_A_DAY },
-  };
-  const y = numericAxis("value", title, { zero: false });
-  const tooltip = tooltipFields("model", "run_id", "score");
-  const series = { x, color: colourByModel(models), detail: { field: "protocol" } };
-  const hasFewModels = distinct(points, "model").length <= MOST_MODELS_WITH_INTERVALS;
-
-  const layers = [];
-  if (hasFewModels) {
-    layers.push({
-      mark: { type: "area", opacity: 0.12 },
-      encoding: { ...series, y: { ...y, field: "ci_low" }, y2: { field: "ci_high" } },
-    });
+function incidentSection(spans, places) {
+  const heading = element("h2", {}, "Incidents");
+  if (spans.length === 0) {
+    return [heading, note("There were none.")];
   }
-  layers.push({
-    mark: {
-      type: "line",
-      strokeWidth: hasFewModels ? 2 : 1,
-      point: runCount <= MOST_RUNS_WITH_DOTS,
-    },
-    encoding: { ...series, y, tooltip },
-  });
-  layers.push({
-    data: { values: alarms },
-    mark: {
-      type: "point",
-      shape: "triangle-down",
-      size: 170,
-      filled: true,
-      opacity: 1,
-      color: themeColour("bad"),
-    },
-    encoding: { x, y, tooltip },
-  });
-  return chart(`${title} over time`, points, { layer: layers });
-}
-
-function alarmTable(alarms, scenario) {
-  if (alarms.length === 0) {
-    return note("There were none.");
-  }
-  const rows = alarms.slice(0, ALARMS_LISTED).map((alarm) => alarmRow(alarm, scenario));
-  const content = [table("Alarms", ["Run", "Date", "Model", "Score"], rows)];
-  if (alarms.length > ALARMS_LISTED) {
-    content.push(note(`These are the latest of ${alarms.length}; choose a model to see its own.`));
-  }
-  return content;
-}
-
-function alarmRow(alarm, scenario) {
-  const address = pageAddress("items", {
-    ...pick(alarm, ["perturbation", "metric"]),
-    model: alarm.nameThen,
-    run: alarm.run_id,
-    scenario,
-    subset: "all",
-    filter: "flipped",
-  });
-  return [link(address, alarm.run_id), alarm.date, alarm.model, alarm.score];
+  const runLink = ({ run_id }) =>
+    link(pageAddress("home", { run: run_id }), runLabel(places.get(run_id).run));
+  const rows = spans
+    .slice(0, INCIDENTS_LISTED)
+    .map(({ first, last }) => [
+      `${first.model} on ${first.scenario === "all" ? "all scenarios" : first.scenario}`,
+      badge(last.state, STATE_TONES[last.state]),
+      runLink(first),
+      last.state !== "open" && runLink(last),
+    ]);
+  return [
+    heading,
+    table("Incidents", ["Incident", "State", "Opened", "Closed"], rows),
+    spans.length > INCIDENTS_LISTED && note(`These are the latest of ${spans.length}.`),
+  ];
 }
