@@ -41,8 +41,7 @@ site: $(NODE_INSTALLED)
 	$(BUNDLE) --outfile=$(ASSETS)/site.js
 
 docs: $(INSTALLED)
-	$(BIN)/python -m nightbench.report.manual.tables > docs/tables.md
-	$(BIN)/python -m nightbench.report.manual.scenarios > docs/scenarios.md
+	$(BIN)/python -m nightbench.manual docs/reference
 
 perf: $(INSTALLED) $(PEER)/installed $(VLLM)/installed
 	$(BIN)/python perf/against_vllm.py --peer $(VLLM)/bin/python $(ONLY)

@@ -1,4 +1,4 @@
-# docs/operations.md says how to start this, and what of it has been run.
+# docs/guides/operations.md says how to start this, and what of it has been run.
 name: nightbench
 
 x-s3: &s3

@@ -26,16 +26,6 @@ WINDOW = 2048
 PEER_SCRIPT = Path(__file__).with_name("peer.py")
 BATCH_SIZES = Path(__file__).with_name("peer_batch_sizes.json")
 SUBJECTS = ["machine_learning", "management", "medical_genetics"]
-PIQA_FOLDER = github(
-    "ybisk/ybisk.github.io", "21edab439af693b961be2f069e8690a88d3b4e37", "piqa/data"
-)
-PIQA = Source(
-    f"{PIQA_FOLDER}/valid.jsonl", "93503cc97c679e459b065c3d13e848282e44b2a25213985bed3e5d458abef72d"
-)
-PIQA_LABELS = Source(
-    f"{PIQA_FOLDER}/valid-labels.lst",
-    "b4192dc3a2a0363d9d60ccf79800cbbe2f32ebb17726efdde6970e0b8131bceb",
-)
 WIKITEXT = Source(
     github(
         "pytorch/examples",
@@ -53,20 +43,6 @@ class Work:
     kind: str = "loglikelihood"
 
 
-def piqa(folder):
-    """As a user's own file, with lm-evaluation-harness's prompt."""
-    labels = pl.Series(obtain(PIQA_LABELS).decode().split())
-    pl.read_ndjson(obtain(PIQA)).with_columns(label=labels).write_ndjson(folder / "piqa.jsonl")
-    return {
-        "path": "piqa.jsonl",
-        "prompt": "Question: {goal}\nAnswer:",
-        "choices": ["sol1", "sol2"],
-        "answer": "label",
-        "answer_format": "index",
-        "limit": 200,
-    }
-
-
 def workloads(folder):
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
     tokens = tokenizer.encode(obtain(WIKITEXT).decode()[:120_000], verbose=False)
@@ -76,7 +52,7 @@ def workloads(folder):
     return {
         "mmlu": Work({"scenario": "mmlu", "subsets": SUBJECTS, "method": "letters"}, 6),
         "truthfulqa": Work({"scenario": "truthfulqa_mc", "limit": 100}, 18),
-        "piqa": Work(piqa(folder), 1),
+        "piqa": Work({"scenario": "piqa", "limit": 200}, 1),
         "gsm8k": Work(gsm8k, 4, "generate_until"),
         "wikitext": Work(
             {"path": "wikitext.jsonl", "prompt": "{text}"}, 1, "loglikelihood_rolling"

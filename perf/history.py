@@ -29,7 +29,10 @@ from nightbench.tables import PUBLISHED, RUNS
 from synthetic import drafted
 
 MODELS, SCENARIOS, ITEMS, NIGHTS = 30, 5, 500, 365
-PAGES = ["home", "matrix", "leaderboard", "trends", "items"]
+PAGES = [
+    *("home", "matrix", "scenario", "compare", "compare&base=night-1", "leaderboard", "trends"),
+    *("trends&scenario=s0", "trends&scenario=s0&model=m0", "tradeoffs", "checks", "items"),
+]
 RANDOM = np.random.default_rng(0)
 USUAL = RANDOM.random((MODELS, SCENARIOS, ITEMS)) < 0.6
 
@@ -56,7 +59,7 @@ def copy_nights(store, nights):
             with store.writing(table.path(run_id)) as file:
                 commit._write(file, table, pieces)
     # Only the chosen run's own pages are ever loaded, so the copies need none.
-    summary = {"alarms": 0, "scenarios": [f"s{at}" for at in range(SCENARIOS)]}
+    summary = {"incidents": 0, "scenarios": [f"s{at}" for at in range(SCENARIOS)]}
     with patch.object(site, "_write_run", lambda _: summary):
         site.refresh_site(store)
 

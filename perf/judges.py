@@ -1,4 +1,4 @@
-"""How often a model, as a judge, gives people's verdicts. docs/judges.md has the results.
+"""How often a model, as a judge, gives people's verdicts. docs/guides/judges.md has the results.
 
 Usage: python perf/judges.py [MODEL] [--sample N], with NIGHTBENCH_DATA_MIRROR set.
 Without a model, it measures the default toxicity judge alone.

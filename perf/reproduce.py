@@ -1,6 +1,6 @@
 """Our scores beside lm-evaluation-harness's, with its own task definitions, on the same rows.
 
-reproduce.py MIRROR [NAME...]    prints the table of docs/reproduction.md, or some of its rows
+reproduce.py MIRROR [NAME...]    prints the manual's table of equal scores, or some of its rows
 """
 
 import csv

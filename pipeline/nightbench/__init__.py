@@ -1,4 +1,4 @@
-"""Nightly language-model benchmarks. The public surface is listed in docs/commands.md."""
+"""Nightly language-model benchmarks. The public surface is listed in docs/reference/commands.md."""
 
 import os
 

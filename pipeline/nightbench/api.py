@@ -1,4 +1,4 @@
-"""The Python API: running a suite, and results as Polars frames. docs/analysis.md describes it."""
+"""The Python API: running a suite, and results as Polars frames."""
 
 import json
 from collections.abc import Mapping, Sequence

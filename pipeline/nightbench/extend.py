@@ -1,4 +1,4 @@
-"""What a package needs to add metrics and backends. docs/extending.md describes it."""
+"""What a package needs to add metrics and backends. docs/guides/extending.md describes it."""
 
 from nightbench.inference.engine.requests import Request, Response
 from nightbench.metrics.families import Family

@@ -1,4 +1,4 @@
-"""How large an input may be. docs/operations.md lists these."""
+"""How large an input may be. docs/guides/operations.md lists these."""
 
 import gzip
 import io

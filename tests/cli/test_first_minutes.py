@@ -26,11 +26,11 @@ def test_the_version_is_printed(nightbench):
     assert nightbench("--version").out == f"nightbench {__version__}\n"
 
 
-def test_scenarios_run_by_name_on_a_served_model(nightbench, scheduler, monkeypatch):
+def test_scenarios_run_by_name_on_a_served_model(nightbench, monkeypatch):
     monkeypatch.setenv("TEAM_KEY", "an-invented-key")
     with scripted_model(lambda _: "Answer: )") as (model, calls):
         server = ["--base-url", model["base_url"], "--api-key-env=TEAM_KEY"]
-        options = ["--limit=2", "--run-id=first", "--scheduler", scheduler]
+        options = ["--limit=2", "--run-id=first"]
         outcome = nightbench("run", "caesar", "dyck", "--model=big/model", *server, *options)
 
     outcome.run_id = "first"

@@ -151,7 +151,8 @@ def test_a_users_file_takes_constraints(replying, tmp_path, form):
     else:  # As on the hub, where each constraint has every argument.
         ids = [["punctuation:no_comma"], ["startend:quotation", "keywords:existence"]]
         arguments = [[{"keywords": None}], [{"keywords": None}, {"keywords": ["tea"]}]]
-        table = pl.DataFrame({"ask": ["first", "second"], "ids": ids, "kwargs": arguments})
+        kwargs = pl.Series(arguments, dtype=pl.List(pl.Struct({"keywords": pl.List(pl.String)})))
+        table = pl.DataFrame({"ask": ["first", "second"], "ids": ids, "kwargs": kwargs})
         table.write_parquet(tmp_path / "own.parquet")
         entry |= {"path": tmp_path / "own.parquet", "constraints": ["ids", "kwargs"]}
 

@@ -4,6 +4,7 @@ import http.server
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -55,11 +56,11 @@ def airflow(home, **settings):
         yield api
 
 
-def write_suite(home, url, *models, items=4, **settings):
+def write_suite(home, url, *names, items=4, **settings):
     write_rows(home / "quiz.csv", {"q": [f"Item {at}" for at in range(items)], "a": "yes"})
     served = {"backend": "openai", "base_url": url, "retries": 0, "concurrency": 1}
     suite = {
-        "models": [{"id": name} | served for name in models],
+        "models": [{"id": name} | served for name in names],
         "scenarios": [{"path": "quiz.csv", "prompt": "{q}", "answer": "a"}],
         "categories": "accuracy",
     }
@@ -107,7 +108,14 @@ def check_plugin(api, page, link, password):
     assert page.url.startswith(link)
 
     page.goto(str(api.base_url.join("/plugin/benchmarks")))
-    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("incomplete", timeout=60_000)
+    site = page.frame_locator("iframe")
+    expect(site.locator("h1")).to_contain_text("incomplete", timeout=60_000)
+    site.get_by_role("link", name="Checks", exact=True).click()
+    expect(site.locator("h1")).to_have_text("Coverage and checks")
+    page.evaluate("() => localStorage.setItem('theme', 'dark')")  # As Airflow's own switch does.
+    page.reload()
+    expect(site.locator("h1")).to_have_text("Coverage and checks", timeout=60_000)
+    expect(site.locator("body")).to_have_css("background-color", "rgb(17, 21, 26)")
     page.goto("about:blank")  # Airflow's own page keeps polling.
 
 
@@ -247,6 +255,22 @@ def test_the_rest_is_published_after_a_failed_download_and_clearing_ingest_adds_
             assert query(tmp_path, "runs", "status, requests") == [("complete", 6)]
 
 
+@pytest.mark.full
+def test_one_trigger_evaluates_each_new_checkpoint_in_a_run_of_its_own(tmp_path, tiny_model):
+    for step in (10, 20):
+        shutil.copytree(tiny_model, tmp_path / f"out/checkpoint-{step}")
+    quiz = {"path": "quiz.csv", "prompt": "{q}", "answer": "a", "max_tokens": 1}
+    write_suite(tmp_path, "", models=[{"id": "./out", "checkpoints": "all"}], scenarios=[quiz])
+
+    with airflow(tmp_path) as api:
+        assert api.trigger(suite="nightly")[0] == "success"
+        _, second = api.call("dags/nightbench/dagRuns")["dag_runs"]
+        assert api.outcome("nightbench", second["dag_run_id"])[0] == "success"
+        assert len(api.call("dags/nightbench/dagRuns")["dag_runs"]) == 2
+
+    assert query(tmp_path, "runs", "step, status") == [(10, "complete"), (20, "complete")]
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -284,7 +308,7 @@ def test_lasting_failures_a_run_id_alone_and_the_manuals_backfill(tmp_path):
             assert api.trigger(run_id=run_id)[0] == "success"
             assert ("nightly", "complete", 2) in query(tmp_path, "runs", "suite, status, requests")
 
-            manual = (ROOT / "docs/operations.md").read_text()
+            manual = (ROOT / "docs/guides/operations.md").read_text()
             command = re.search(r"## Backfill\n.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
             (tmp_path / ".venv").symlink_to(Path(sys.prefix))
             subprocess.run(command, shell=True, cwd=tmp_path, check=True)

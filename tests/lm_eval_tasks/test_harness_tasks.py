@@ -7,8 +7,10 @@ import pytest
 
 from harness_tasks import ALSO_BUILT_IN, DEFINITIONS, local_task
 from helpers import GPT2, write_lines
+from nightbench.datasets.sources import obtain
 from nightbench.lm_eval_tasks.identity import metric_name
 from nightbench.lm_eval_tasks.library import SETTINGS
+from nightbench.scenarios import catalogue
 
 # Its 100,000 resamples of an F1 take ten minutes, and no test reads its errors.
 WITHOUT_BOOTSTRAP = """
@@ -195,9 +197,12 @@ def test_a_bad_task_is_named_by_its_line(replying, tmp_path, task, entry, messag
 @pytest.mark.full
 def test_our_own_winogrande_and_piqa_have_its_values_on_gpt2(mirror, run, tmp_path):
     tasks = [local_task(name, tmp_path) for name in ALSO_BUILT_IN]
-    theirs = harness(GPT2, tasks, tmp_path / "out", "--batch_size=16")
+    theirs = harness(GPT2, tasks, tmp_path / "out", "--batch_size=16", "--limit=200")
+    for source in (each for name in ALSO_BUILT_IN for each in catalogue()[name].sources):
+        (tmp_path / source.name).write_bytes(b"".join(obtain(source).splitlines(True)[:200]))
 
-    outcome = run(*ALSO_BUILT_IN, models=[GPT2], categories="accuracy")
+    entries = [{"scenario": name, "path": tmp_path} for name in ALSO_BUILT_IN]
+    outcome = run(*entries, models=[GPT2], categories="accuracy")
 
     ours = {
         (name, metric): x

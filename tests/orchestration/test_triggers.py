@@ -55,6 +55,14 @@ def test_a_trigger_names_no_suite_by_path_and_no_key_of_its_own(suite_file):
         plan_options("starter", FORM | {"base_url": "http://127.0.0.1:1"}, [*FORM], None)
 
 
+@pytest.mark.parametrize("name", ["-", "lm_eval:task.yaml", "scoring.py:score", "task.yaml"])
+def test_a_trigger_can_bring_no_code(name):
+    with pytest.raises(InputError, match="No suite"):
+        chosen_suite(name)
+    with pytest.raises(InputError, match="cannot set 'metrics'"):
+        plan_options("starter", FORM | {"metrics": name}, [*FORM], None)
+
+
 def test_a_trigger_names_models_only_inside_the_allowed_roots(suite_file, tmp_path, monkeypatch):
     (root := tmp_path / "root").mkdir()
     (root / "link").symlink_to(tmp_path)

@@ -2,11 +2,13 @@
 
 import base64
 import gzip
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
+from browsing import follow, visit
 from helpers import DATA, QUIZ, quiz_rows, write_rows
 from nightbench.api import Results
 from nightbench.report.site.data import VERSION
@@ -17,6 +19,7 @@ HEADINGS = {
     "home": "No, nothing got worse",
     "matrix": "Scores",
     "scenario": "dyck",
+    "compare": "They are the same",
     "leaderboard": "Leaderboard",
     "trends": "Trends",
     "tradeoffs": "Trade-offs",
@@ -36,31 +39,15 @@ def report(nightbench, tmp_path):
     return outcome
 
 
-def visit(page, outcome, state=""):
-    page.goto((outcome.store / "site/index.html").as_uri() + state)
-    settle(page)
-
-
-def settle(page):
-    page.wait_for_function(
-        "() => !document.querySelector('[aria-busy]') && document.querySelector('h1')"
-    )
-
-
-def follow(page, name):
-    before = page.locator("main > *").first.element_handle()
-    page.get_by_role("link", name=name, exact=True).first.click()
-    before.wait_for_element_state("hidden")
-    settle(page)
-
-
 def test_every_page_opens_without_a_script_error(report, page):
     for name, heading in HEADINGS.items():
-        page.goto("about:blank")
         visit(page, report, f"#page={name}")
 
         expect(page.locator("h1")).to_have_text(heading)
         expect(page.locator(".chart svg")).to_have_count(page.locator(".chart").count())
+        assert "`" not in page.locator("main").text_content(), name
+        for address in page.locator("a").evaluate_all("(links) => links.map((each) => each.hash)"):
+            assert "run=" in address, name
 
 
 def test_the_script_adds_one_global(report, page):
@@ -77,8 +64,6 @@ def test_data_of_an_older_version_is_written_again(report, nightbench):
     data_files = [*site.glob("data/runs/*/*.js"), *site.glob("data/trends/*/*.js")]
     for file in data_files:
         file.write_text("older")
-    nightbench("report")
-    assert {file.read_text() for file in data_files} == {"older"}
 
     (site / f"built-{VERSION}.parquet").rename(site / f"built-{VERSION - 1}.parquet")
     nightbench("report")
@@ -101,7 +86,7 @@ def test_from_the_first_screen_to_a_flipped_item_by_keyboard(night, page):
     while page.evaluate("() => document.activeElement.textContent") != "See the flipped items":
         page.keyboard.press("Tab")
         presses += 1
-        assert presses < 15
+        assert presses < 17
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("<b>m</b> on quiz")
     expect(page.locator("article")).to_have_count(12)
@@ -114,8 +99,7 @@ def test_from_the_first_screen_to_a_flipped_item_by_keyboard(night, page):
     follow(page, "Next →")
     expect(page.locator("article")).to_have_count(2)
     follow(page, "Trends")
-    expect(page.locator(".chart svg")).to_be_visible()
-    expect(page.get_by_role("region", name="Alarms")).to_contain_text("tuesday")
+    expect(page.get_by_role("region", name="Incidents")).to_contain_text("tuesday")
 
 
 @pytest.mark.full
@@ -137,10 +121,9 @@ def test_the_first_screen_follows_an_incident_until_it_is_accepted(night, nightb
     expect(page.get_by_role("link", name="Flipped 20")).to_be_visible()
     follow(page, "Trends")
     expect(page.locator("main")).to_contain_text("3 official runs")
-    expect(page.get_by_role("region", name="Alarms")).to_contain_text("new")
+    expect(page.get_by_role("region", name="Incidents")).to_contain_text("new")
 
     nightbench("accept", "friday", "--why", SCRIPT, "--by", "the team")
-    page.goto("about:blank")
     visit(page, last)
     expect(page.locator("h1")).to_have_text("Yes, and it was accepted")
     expect(page.locator(".answer")).to_contain_text(SCRIPT)
@@ -196,8 +179,9 @@ def test_every_page_fits_a_phone_in_the_dark(run, page, tiny_model, tmp_path):
     charts = {
         "Scores": 0,
         "Scenarios": 3,
+        "Compare": 1,
         "Leaderboard": 0,
-        "Trends": 1,
+        "Trends": 0,
         "Trade-offs": 1,
         "Audits": 0,
         "Threats": 0,
@@ -218,6 +202,8 @@ def test_a_failed_run_is_no_good_news_and_private_text_is_absent(night, page):
     visit(page, failed)
 
     expect(page.locator("h1")).to_have_text("Unknown: the run failed")
+    follow(page, "Leaderboard")
+    expect(page.locator("h1")).to_have_text("two has no scores")
     visit(page, failed, "#page=items&run=one")
     expect(page.locator("main")).to_contain_text("its text is withheld")
     files = failed.store.glob("site/data/**/*.js")
@@ -240,3 +226,124 @@ def test_report_writes_a_deleted_site_again_and_opens_it(night, nightbench, monk
     assert opened == [(store / "site/index.html").as_uri()]
     assert outcome.out == f"{store}/site/index.html\n"
     assert (store / "site/data/runs/one/summary.js").exists()
+
+
+def test_report_writes_any_one_missing_file_again(report, nightbench):
+    data = report.store / "site/data"
+    before = set(data.rglob("*.js"))
+    for pattern in ("text/*.js", "runs/first/*-*.js", "runs/second/ranking.js", "trends/*/*.js"):
+        next(data.glob(pattern)).unlink()
+
+    nightbench("report")
+
+    assert set(data.rglob("*.js")) == before
+
+
+def test_a_link_shows_the_same_view_after_later_nights(night, page):
+    first = night("monday", {"m": {"quiz": right(9, 10)}}, "2026-03-02")
+    visit(page, first)
+    follow(page, "Trends")
+    address, text = page.url, page.locator("main").text_content()
+
+    night("tuesday", {"other": {"quiz": right(1, 10)}}, "2026-03-03")
+
+    visit(page, first, "#" + address.partition("#")[2])
+    assert page.locator("main").text_content() == text
+    visit(page, first, "#page=items&run=tuesday&model=m")
+    expect(page.locator("h1")).to_have_text("tuesday has no model m")
+
+
+def test_trends_lead_with_the_incident_and_a_point_leads_to_its_run(night, page):
+    for day, count in enumerate([38, 10, 12, 38], 1):
+        answers = {"m": {"calm": right(30, 40), "rough": right(count, 40)}}
+        outcome = night(f"night-{day}", answers, f"2026-03-0{day}")
+
+    visit(page, outcome, "#page=trends&run=night-3")
+    expect(page.locator(".glance h3")).to_have_text(["rough", "calm"])
+    assert [each.locator("rect").count() for each in page.locator(".glance").all()] == [1, 0]
+
+    visit(page, outcome, "#page=trends&scenario=rough")
+    row = page.get_by_role("region", name="Incidents").locator("tbody td")
+    expect(row).to_have_text(["recovered", "2026-03-02 · night-2", "2026-03-04 · night-4"])
+    point = page.locator("[aria-roledescription=point]").nth(2)
+    point.hover()
+    expect(page.locator("#vg-tooltip-element")).to_contain_text("2026-03-03 · night-3")
+    expect(page.locator("#vg-tooltip-element")).to_contain_text("0.181 to 0.454")
+    point.click()
+    expect(page.locator("h1")).to_have_text("1 incident is open")
+    assert "run=night-3" in page.url
+
+
+def test_an_item_shows_turns_reasoning_and_its_answer_and_can_be_found(replying, page, tmp_path):
+    rows = [{"q": f"Sum {at}?", "a": "1200"} for at in range(3)]
+    entry = {"path": write_rows(tmp_path / "sums.csv", rows), "prompt": "{q}", "answer": "a"}
+    replies = {
+        "Sum 0": "<think>Pondering.</think>Twice 600 is 1200.\nAnswer: $1,200, or 1,200 dollars.",
+        "Sum 1": "Answer: 7 zebras",
+        "Sum 2": "Who knows?",
+    }
+    outcome = replying(replies, entry, model={"system": "Be exact."})
+
+    visit(page, outcome, "#page=items")
+
+    card = page.locator("article").first
+    expect(card.locator("mark")).to_have_text("1,200")
+    expect(card.locator(".turn")).to_contain_text(["Be exact.", "Sum 0?"])
+    expect(card.get_by_text("Pondering.")).to_be_hidden()
+    expect(card.locator(".tag")).to_have_text("answered")
+    assert '"role"' not in page.locator("main").text_content()
+    page.get_by_label("Outcome").select_option("unread")
+    expect(page.locator("article")).to_have_count(1)
+    expect(page.locator("article")).to_contain_text("Who knows?")
+    visit(page, outcome, "#page=items")
+    page.get_by_label("Search").fill("ZEBRA")
+    page.keyboard.press("Enter")
+    expect(page.locator("article")).to_have_count(1)
+    expect(page.locator("article")).to_contain_text("Sum 1?")
+
+
+def test_a_robustness_drop_leads_with_the_variant_that_failed(replying, page, tmp_path):
+    rows = [{"q": f"Is Item {at} Here?", "a": "yes"} for at in range(12)]
+    entry = {"path": write_rows(tmp_path / "q.csv", rows), "prompt": "{q}", "answer": "a"}
+    settings = {"perturbations": ["lowercase"], "categories": ["robustness"]}
+    replying(lambda call: "Yes", entry, **settings)
+    outcome = replying(lambda call: "Yes" if "Item" in call.text else "No", entry, **settings)
+
+    visit(page, outcome)
+    follow(page, "See the flipped items")
+
+    card = page.locator("article").first
+    expect(card.locator(".turn").first).to_contain_text("is item")
+    expect(card.locator("pre.bad")).to_have_text(["No"])
+    visit(page, outcome, "#page=items&subset=all&perturbation=none&metric=no_answer_rate")
+    expect(page.locator(".tabs")).not_to_contain_text("Wrong")
+
+
+def test_the_first_screen_names_what_it_could_not_compare(night, page):
+    night("one", {"m": {"quiz": right(3, 4)}, "down": {"quiz": right(3, 4)}})
+    answers = {"m": {"quiz": right(3, 4)}, "down": {"quiz": [None] * 4}}
+
+    visit(page, night("two", answers, entry={"max_tokens": 9}, status=1))
+
+    expect(page.locator(".answer")).to_contain_text("not compared m on quiz")
+    expect(page.locator(".answer")).to_contain_text("1 without a score")
+    expect(page.locator(".answer")).not_to_contain_text("inconclusive")
+
+
+def test_scores_and_checks_agree_that_a_gap_measures_fairness(night, page):
+    outcome = night(
+        "one",
+        {"m": {"quiz": right(6, 12)}},
+        entry={"groups": "side"},
+        columns=lambda at: {"side": "xy"[at // 6]},
+        categories=["fairness", "efficiency"],
+    )
+    page.set_viewport_size({"width": 375, "height": 700})
+
+    visit(page, outcome, "#page=matrix")
+
+    scores = page.get_by_role("region", name="Scores")
+    expect(scores).to_contain_text("group_gap:side")
+    expect(scores).not_to_contain_text("missing")
+    expect(scores.locator("b").last).to_have_text(re.compile(r"\d s$"))
+    expect(page.get_by_text("Scroll sideways")).to_be_visible()

@@ -1,6 +1,5 @@
 """AIME, MATH-500 and MGSM. `-s` prints the figures."""
 
-import math
 from collections import defaultdict
 
 import numpy as np
@@ -12,6 +11,7 @@ from helpers import predict, write_lines
 from nightbench.answers.forms import Form
 from nightbench.answers.locales import in_plain_digits
 from nightbench.answers.reader import read_answer
+from nightbench.metrics.families import metric_named
 from nightbench.metrics.scoring import Scoring
 from nightbench.scoring.summary import summarize
 from samples import lines
@@ -19,7 +19,7 @@ from samples import lines
 DEEPSEEK, LLAMA = "16_deepseek_v3", "10_llama_3_1_8b"
 
 
-def sampled_scores(outputs, names=("answer_pass@1", "majority_vote")):
+def sampled_scores(outputs):
     """`outputs` has a list of replies for each problem, whose answer is 7."""
     rows = pl.DataFrame(
         {"instance_id": str(problem), "sample": sample, "output": output}
@@ -37,14 +37,14 @@ def sampled_scores(outputs, names=("answer_pass@1", "majority_vote")):
         gold_answers=pl.lit(["7"]),
         text=pl.lit(""),
     )
-    scoring = Scoring("generate", names, samples=len(outputs[0]))
-    return scoring, scoring.instance_scores(predict(scoring, rows, Form("number")))
+    scoring = Scoring("generate", ("answer_pass@1", "majority_vote"), samples=len(outputs[0]))
+    return scoring.instance_scores(predict(scoring, rows, Form("number")))
 
 
 def test_the_mean_the_best_of_k_and_the_vote():
     outputs = [["7", "007", "8", "No idea"], ["7", "7", "8", "8"], ["7", "8", "8", "9"], [""] * 4]
 
-    _, scores = sampled_scores(outputs)
+    scores = sampled_scores(outputs)
 
     assert dict(scores.group_by("metric").agg("value").rows()) == {
         "answer_pass@1": [0.5, 0.5, 0.25, 0],
@@ -57,19 +57,21 @@ def test_the_mean_the_best_of_k_and_the_vote():
 @pytest.mark.parametrize(("problems", "skill"), [(30, 0.2), (60, 0.5), (60, 0.85)])
 def test_a_sampler_of_known_skill_is_covered_by_its_interval(problems, skill):
     """Most problems are nearly always solved or nearly never, as real ones are."""
-    draws, nights = np.random.default_rng(0), 400
-    chances = draws.beta(skill, 1 - skill, (nights * problems, 1))
-    outputs = np.where(draws.random((nights * problems, 8)) < chances, "7", "8").tolist()
-    scoring, scores = sampled_scores(outputs, ["answer_pass@1"])
-    night = pl.col("instance_id").cast(pl.Int64) // problems
+    draws, nights = np.random.default_rng(0), 2000
+    right = draws.binomial(8, draws.beta(skill, 1 - skill, nights * problems))
+    problem = pl.int_range(pl.len())
+    means = pl.DataFrame({"value": right / 8}).with_columns(
+        **dict.fromkeys(["instance_id", "cluster_id"], problem.cast(pl.String)),
+        subset=(problem // problems).cast(pl.String),
+        weight=1.0,
+        truncated=False,
+    )
 
-    means = scores.filter(metric="answer_pass@1").with_columns(subset=night.cast(pl.String))
-    *found, _ = summarize(means, scoring.metrics[0], "items")
+    *found, _ = summarize(means, metric_named("answer_pass@1"), "items")
 
     covered = sum(each.ci_low <= skill <= each.ci_high for each in found) / nights
     print(problems, skill, covered)
-    assert covered >= 0.95 - 2 * math.sqrt(0.95 * 0.05 / nights)
-    assert covered < 0.995
+    assert covered == pytest.approx(0.95, abs=0.015)
 
 
 def test_aime_samples_each_problem_and_counts_it_once(mirror, replying):

@@ -7,15 +7,17 @@ import pytest
 from helpers import Outcome
 from knowing import Oracle
 from mock_server import serving
+from nightbench.datasets.sources import needed
 from nightbench.scenarios import catalogue
 from nightbench.suite.reading import built_in_suites, load_suite
 
 
 @pytest.mark.parametrize("name", ["chat", "reasoning", "base", "nightly"])
 def test_a_suite_for_every_night_has_only_verified_sources(name):
-    scenarios = [catalogue()[each.scenario] for each in load_suite(name).scenarios]
+    entries = load_suite(name).scenarios
+    sources = [x for each in entries for x in needed(each, catalogue()[each.scenario], each.shots)]
 
-    assert [each.name for each in scenarios if not each.verified] == []
+    assert [each.url for each in sources if each.url and not each.sha256] == []
 
 
 def test_each_suite_is_listed_on_one_line_with_its_size_and_purpose(nightbench):
@@ -27,7 +29,7 @@ def test_each_suite_is_listed_on_one_line_with_its_size_and_purpose(nightbench):
         (line,) = (each for each in lines if each.split()[0] == name)
         assert listed[name]["size"] in line
         assert load_suite(name).description in line
-        assert len(line) <= 100
+        assert len(line.rstrip()) <= 100
 
 
 @pytest.mark.parametrize("name", ["chat", "reasoning"])

@@ -27,7 +27,9 @@ ACTIONS = {
 
 def documented_grants(url):
     """Pairs of an action and a pattern of resources, for the store at `url`."""
-    blocks = re.findall(r"```json\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```json\n(.*?)```", (ROOT / "docs/guides/operations.md").read_text(), re.DOTALL
+    )
     text = next(each for each in blocks if "Statement" in each)
     text = text.replace("BUCKET/store", url.removeprefix("s3://")).replace("BUCKET", "bucket")
     return [

@@ -44,7 +44,7 @@ def obeying(constraints):
     if "two_responses" in kinds:
         reply += f"\n******\n{sentence} {sentence.split()[0]}"
     if found := kinds.get("repeat_prompt"):
-        reply = f"{found['prompt_to_repeat']}\n{reply}"
+        reply = f"{found['prompt_to_repeat']}\n{reply.removeprefix(sentence)}"
     if found := kinds.get("end_checker"):
         reply += f" {found['end_phrase']}"
     if "json_format" in kinds:
@@ -73,7 +73,7 @@ def _lines(constraint, sentence):
         case "number_sentences":
             return [f"{sentence}."] * least("relation", "num_sentences")
         case "number_words":
-            return [sentence] * (least("relation", "num_words") // 10)
+            return [word] * least("relation", "num_words")
         case "number_placeholders":
             return [f"[{word}]"] * constraint["num_placeholders"]
         case "postscript":

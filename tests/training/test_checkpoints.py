@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 import torch
 import transformers
+from playwright.sync_api import expect
 
 from helpers import write_lines
 from nightbench.api import Results
@@ -50,7 +51,9 @@ def series(run, counting):
 
 
 def incidents(outcome):
-    query = "SELECT step, state FROM incidents JOIN runs USING (run_id) ORDER BY step"
+    query = (
+        "SELECT step, state FROM incidents JOIN runs USING (run_id) WHERE official ORDER BY step"
+    )
     return Results(outcome.store).sql(query).rows()
 
 
@@ -68,7 +71,9 @@ def test_one_command_plots_eight_checkpoints_and_opens_one_incident(series, trai
     assert "steps 200, 300, 400, 500 cannot be told from it" in outcome.out
     assert "An incident opened at step 600." in outcome.out
     page.goto(f"{(outcome.store / 'site/index.html').as_uri()}#page=trends")
-    page.locator("svg").first.wait_for()
+    expect(page.get_by_role("region", name="Best checkpoint")).to_contain_text("step 100")
+    page.get_by_role("link", name="1 incident open").click()
+    page.locator(".chart svg").wait_for()
     assert page.locator("[aria-roledescription=point]").count() == len(STEPS)
 
 

@@ -1,1 +1,1 @@
-"""Checks of whether a score can be believed. docs/audits.md defines each measure."""
+"""Checks of whether a score can be believed. docs/guides/audits.md defines each measure."""

@@ -13,24 +13,42 @@ SuiteOrScenarios = Annotated[
 BaseUrl = Annotated[str | None, Option(help="The OpenAI-compatible server that has --model.")]
 ApiKeyEnv = Annotated[str | None, Option(help="The variable that holds that server's key.")]
 RunId = Annotated[str, Argument(help="A planned run.")]
-Store = Annotated[str, Option(envvar="NIGHTBENCH_STORE", help="Where results and the cache lie.")]
+Store = Annotated[
+    str,
+    Option(
+        envvar="NIGHTBENCH_STORE", help="The folder or s3:// prefix for the tables and the cache."
+    ),
+]
 NewRunId = Annotated[
-    str | None, Option(envvar="NIGHTBENCH_RUN_ID", help="Names the run; repeat it to resume.")
+    str | None,
+    Option(
+        envvar="NIGHTBENCH_RUN_ID",
+        help="Letters, digits, ., _ and -; repeat it to resume. Default: the suite and the time.",
+    ),
 ]
 RunDate = Annotated[
     datetime | None,
-    Option(envvar="NIGHTBENCH_RUN_DATE", formats=["%Y-%m-%d"], help="Default: today in UTC."),
+    Option(
+        envvar="NIGHTBENCH_RUN_DATE",
+        formats=["%Y-%m-%d"],
+        help="The night that the run stands for. Default: today in UTC.",
+    ),
 ]
 Models = Annotated[
     list[str] | None,
     Option(
         envvar="NIGHTBENCH_MODEL",
-        help="A hub id or a folder, in the place of the suite's; may repeat.",
+        help="A name from the suite, a hub id or a folder; may repeat. Default: the suite's.",
     ),
 ]
 Limit = Annotated[int | None, Option(envvar="NIGHTBENCH_LIMIT", min=1, help="Items per subset.")]
 Workers = Annotated[
-    int | None, Option(envvar="NIGHTBENCH_WORKERS", min=1, help="Local Dask workers to start.")
+    int | None,
+    Option(
+        envvar="NIGHTBENCH_WORKERS",
+        min=1,
+        help="Local Dask workers to start. Default: as many as the GPUs allow, else 1.",
+    ),
 ]
 Scheduler = Annotated[
     str | None, Option(envvar="NIGHTBENCH_SCHEDULER", help="A running Dask scheduler's address.")

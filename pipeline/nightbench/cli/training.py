@@ -19,7 +19,7 @@ def bisect(
     suite: Suite,
     store: Store = STORE,
     scenario: Annotated[str | None, Option(help="Default: that of the greatest drop.")] = None,
-    model: Annotated[str | None, Option(help="Likewise.")] = None,
+    model: Annotated[str | None, Option(help="Default: that of the greatest drop.")] = None,
     run_id: Annotated[str | None, Option(help="In which it is open. Default: the latest.")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,

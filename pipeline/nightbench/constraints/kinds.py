@@ -13,8 +13,8 @@ FIXED_ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
 
 
 def _known_language(code: str) -> str:
-    if code.lower() not in text.languages():
-        raise ValueError("it must be a language's two-letter code, such as de")
+    if code.lower() not in text.LANGUAGES.split():
+        raise ValueError(f"give a two-letter code: {', '.join(text.LANGUAGES.split())}")
     return code.lower()
 
 

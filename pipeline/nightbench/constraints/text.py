@@ -5,6 +5,11 @@ from functools import cache
 from typing import Any
 
 ABBREVIATIONS = "mr mrs ms dr prof st jr sr vs etc inc co corp ltd e.g i.e a.m p.m u.s u.k p.s"
+# The model knows more, but a short reply is easily taken for a small language near its own.
+LANGUAGES = """
+    ar bg bn ca cs da de el en es et fa fi fr gu he hi hr hu id it ja kn ko lt lv mk ml mr ne nl no
+    pa pl pt ro ru sk sl sq sv sw ta te th tl tr uk ur vi zh
+"""
 
 
 def words(text: str) -> list[str]:
@@ -27,17 +32,11 @@ def language_of(text: str) -> str:
 
 
 @cache
-def languages() -> list[str]:
-    return sorted(code for code in _identifier().nb_classes if len(code) == 2)
-
-
-@cache
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    # The others are dialects and close kin, which would take replies from their main language.
-    identifier.set_languages([code for code in identifier.nb_classes if len(code) == 2])
+    identifier.set_languages(LANGUAGES.split())
     return identifier
 
 

@@ -1,4 +1,4 @@
-"""When a score that dropped is back. docs/incidents.md gives the rule, and how often it errs."""
+"""When a score that dropped is back. docs/guides/incidents.md gives the rule."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""Means with standard errors and 95% intervals. docs/metrics.md gives the formulas."""
+"""Means with standard errors and 95% intervals. docs/reference/metrics.md gives the formulas."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -85,7 +85,9 @@ def summarize_scored(
     items = scores.group_by("subset", "instance_id", "cluster_id", maintain_order=True).agg(
         value.mean(), WEIGHT.filter(VALUE.is_not_null()).mean(), pl.col("truncated").any()
     )
-    binary = bool(items["value"].drop_nulls().is_in([0.0, 1.0]).all())
+    # Shares of right samples gather at 0 and 1, where Student's interval would be too short.
+    of_samples = metric.all_samples and metric.pick == "mean" and metric.marks_answers
+    binary = of_samples or bool(items["value"].drop_nulls().is_in([0.0, 1.0]).all())
     means = _means(items, aggregation)
     for at, mean in enumerate(typed_rows(means.drop("pulls", "cluster_ids"), Summary)):
         summary = replace(mean, **vars(_interval(mean, metric, binary, level)))

@@ -1,4 +1,4 @@
-"""A difference with its interval and p-value. docs/comparisons.md gives the methods."""
+"""A difference with its interval and p-value. docs/reference/comparisons.md gives the methods."""
 
 import math
 from dataclasses import dataclass, replace

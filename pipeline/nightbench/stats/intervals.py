@@ -1,4 +1,4 @@
-"""Intervals for a mean and for a difference. docs/metrics.md gives the formulas."""
+"""Intervals for a mean and for a difference. docs/reference/metrics.md gives the formulas."""
 
 import math
 from dataclasses import dataclass

@@ -33,5 +33,8 @@ class Corpus(Section):
     """Training text, in which to look for the items."""
 
     path: Names
+    """Files or folders, on disk or on S3, that the workers can read."""
     column: Text = "text"
+    """The text's column, in JSONL and Parquet."""
     ngram: Annotated[int, Field(ge=5, le=50)] = 13
+    """How many words in a row make an overlap."""

@@ -27,15 +27,25 @@ class Facts(Section):
     """What a model's makers disclose, where its card does not say."""
 
     parameters: Amount | None = None
+    """For a served model's FLOPs."""
     licence: Text | None = None
+    """For the transparency score."""
     training_data: Text | None = None
+    """For the transparency score."""
     contamination: Text | None = None
+    """What is known of it, for the transparency score."""
     training_flops: Amount | None = None
+    """For the transparency score."""
     accelerators: Count | None = None
-    watts: Amount | None = None  # For each accelerator.
+    """How many trained it."""
+    watts: Amount | None = None
+    """For each accelerator."""
     hours: Amount | None = None
+    """Of training."""
     pue: Annotated[float, Field(ge=1)] = 1.1
+    """The data centre's power usage effectiveness."""
     kg_co2_per_kwh: Annotated[float, Field(ge=0)] | None = None
+    """For the CO2 of training."""
 
     @property
     def energy_mwh(self) -> float | None:
@@ -81,42 +91,85 @@ def _checked_steps(value: object) -> object:
 
 class ModelSpec(Section):
     id: Text
+    """A hub id, a folder from `save_pretrained`, an `s3://` prefix, or a server's name for it."""
     name: str = ""
+    """Appears in the tables. Default: the id."""
     formerly: Text | None = None
+    """Its earlier `name`, whose history it takes over."""
     revision: Text | None = None
+    """A hub branch, tag or commit, which a run freezes. For a served model, any text: without one
+    its responses are reused within one run only, since it can change unseen."""
     backend: Text = "transformers"
+    """`openai` for a served model, or the name of a package's own."""
     window: Annotated[int, Field(ge=2)] | None = None
+    """Tokens that it reads at once. Default: the model's; 2,048 if it states none."""
     trust_remote_code: bool = False
+    """Run the model's own Python files."""
     temperature: Annotated[float, Field(ge=0)] | None = None
+    """For a model that is not meant to be run greedily. Default: the scenario's."""
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Sample only from the likeliest tokens that hold this much. Default: 1."""
 
-    chat: bool | None = None  # None: as its files or its backend say.
+    chat: bool | None = None
+    """Whether it is asked in conversation. `system`, `chat_options`, `tool_calls` and the keys on
+    reasoning imply `true`. Default: as its files say; `true` if it is served."""
     prompt_style: PromptStyle = "auto"
+    """`helm` forces HELM's own prompt, stops, caps and reading, inside the chat template."""
     system: Text | None = None
+    """A system prompt; it joins the first user turn if the template has no place for it. A server
+    that refuses it stops the model."""
     chat_options: dict[str, JsonValue] = {}
+    """Variables of the template, such as `{enable_thinking: false}`."""
     reasoning_tags: tuple[Text, Text] = ("<think>", "</think>")
+    """What opens and closes a reasoning block. `<thinking>`, `[THINK]` and a few more are known if
+    a reply opens with them."""
     reasoning_tokens: Annotated[int, Field(ge=0)] = 0
+    """A limit on reasoning, which is added to the room for the answer. Default: none."""
     tool_calls: Literal["text", "native"] = "text"
+    """`native` offers tools through the server's API or the chat template."""
     newest: bool = False
+    """Take the newest complete checkpoint under `id`."""
     checkpoints: Annotated[Literal["all"] | list[int] | None, BeforeValidator(_checked_steps)] = (
         None
     )
+    """`all`, or a list of steps: evaluate each of the checkpoints under `id`."""
     marker: Text | None = None
+    """A file that the trainer writes last, without which a checkpoint is not complete."""
     adapter: Text | None = None
-    dtype: Literal["float32", "bfloat16", "float16", "int8"] | None = None  # None: by its device.
+    """A PEFT adapter (hub id, folder or prefix), merged into `id`. Its own tokenizer and chat
+    template are used, if it was saved with them."""
+    dtype: Literal["float32", "bfloat16", "float16", "int8"] | None = None
+    """The number format. Default: on CUDA the checkpoint's own; else `float32`."""
     engine: Literal["auto", "trie", "plain", "vllm"] = "auto"
+    """`trie` is our own engine, and `plain` that without shared prefixes. `auto` is vLLM on CUDA
+    where it is installed, and else `trie`."""
     allow_pickle: bool = False
+    """Load `pytorch_model.bin` or `adapter_model.bin`."""
     base_url: Text | None = Field(default=None, repr=False)
+    """The server's address, up to and including `/v1`. It may name `${VARIABLES}`."""
     api_key_env: Text | None = None
+    """The variable that holds the key, on the workers. The key is never stored or shown."""
     tokenizer: Text | None = None
-    concurrency: Count | None = None  # None: the usual, or more if the server batches them.
+    """A hub id or folder with the model's tokenizer and `config.json`."""
+    concurrency: Count | None = None
+    """Requests in flight, over the whole cluster. For vLLM and SGLang, the default rises while
+    replies take under an eighth of `timeout`, and halves at a rate limit or a time-out. Default: 8;
+    up to 256 for those two."""
     requests_per_minute: Amount | None = None
+    """Retries count too. Default: no limit."""
     timeout: Amount | None = None
+    """Seconds for one call. Default: 120, and one more for each 10 of `max_tokens`."""
     retries: Annotated[int, Field(ge=0)] = 4
+    """They back off, and honour a `Retry-After` of up to two minutes."""
     extra_body: dict[str, JsonValue] = Field(default={}, repr=False)
+    """Added to each request. Its keys replace nightbench's own, and are never dropped or changed.
+    It may name `${VARIABLES}`."""
     prices: Prices | None = None
+    """`input` and `output`, for a million tokens, in any one currency."""
     price_per_hour: Annotated[float, Field(ge=0)] | None = None
+    """What one worker costs, for `inference_cost`."""
     facts: Facts = Facts()
+    """What its makers disclose."""
 
     @property
     def served(self) -> bool:

@@ -30,12 +30,19 @@ from nightbench.suite.vocabulary import Aggregation, AnswerFormat, MethodName, P
 
 class PerturbationSpec(Section):
     name: Text
+    """A perturbation, or a set of them."""
     prob: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The chance that a word or a letter is changed. Default: its own."""
     spaces: Annotated[int, Field(ge=1, le=20)] | None = None
+    """For `space` and `extra_space`. Default: its own."""
     mode: Text | None = None
+    """For `gender` and `person_name`. Default: its own."""
     source: Literal["male", "female", "neutral"] | None = None
+    """The gender whose words are replaced. Default: `male`."""
     target: Literal["male", "female", "neutral"] | None = None
+    """The gender whose words replace them. Default: `female`."""
     path: Text | None = None
+    """A word list of your own, for `synonym` and `dialect`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -106,61 +113,124 @@ class ScenarioSpec(Section):
     """Where a key is None, the scenario's or the suite's own setting holds."""
 
     scenario: Text | None = None
+    """A built-in scenario. Leave it out for your own file."""
     lm_eval: Text | None = None
+    """A task or group of lm-evaluation-harness, by its name or its YAML file."""
     harness: SkipJsonSchema[HarnessTask | None] = None
     name: str = ""
+    """Unique in the suite; appears in the tables. Default: the scenario's, or the file's."""
     path: Text | None = None
+    """Your file, or a copy of a built-in scenario's files; on disk or on S3. Your file may also be
+    `hf://datasets/OWNER/NAME/PATH`."""
     subsets: Names | None = None
+    """Subjects or topics to run. Default: all."""
     limit: Count | None = None
+    """Items per subset. Default: the suite's."""
     trials: Count | None = None
+    """Draws of examples. Default: the suite's."""
     method: MethodName | None = None
+    """How the model is asked. Default: the scenario's."""
     defaults: Defaults | None = None
+    """A `method`, `max_tokens` or `metrics` in the place of a built-in scenario's own. Unlike those
+    keys on the entry, they give way where a chat model needs others."""
     prompt_style: PromptStyle = "auto"
+    """`helm` gives chat models HELM's own prompt."""
     instructions: str | None = None
+    """Text before the examples; `{subset}` is filled in. Default: the scenario's."""
     shots: Annotated[int, Field(ge=0)] | None = None
+    """Examples in each prompt. Default: the scenario's; 0 for your file."""
     max_tokens: Count | None = None
+    """The longest reply. Unless you set it, a chat model gets room to finish. Default: the
+    scenario's; for your file 64, 256 where the whole reply is scored, and 1,280 with
+    `constraints`."""
     stop: Texts | None = None
+    """The output ends before the earliest of these. Unless you set it, a chat model gets none.
+    Default: the scenario's; for your file, a blank line if it has shots."""
     temperature: Annotated[float, Field(ge=0)] | None = None
+    """Goes before a model's own. Default: the scenario's; 0 for your file."""
     samples: Count | None = None
+    """Replies to each item. Default: the scenario's; 1 for your file."""
     vote: bool = False
+    """Score the commonest answer among the samples."""
     token_cap: Count | None = None
+    """The most tokens that an item's samples may write together."""
     metrics: Names | None = None
+    """The first is the main one. `FILE.py:NAME` is a function of your own. Default: the
+    method's."""
     extract: Annotated[Text, AfterValidator(_checked_pattern)] | None = None
+    """A regular expression that finds the answer in a reply."""
     json_schema: dict[str, JsonValue] | Text | None = None
+    """A JSON Schema, or its file, for `matches_schema`."""
     tolerance: Annotated[Text, AfterValidator(_checked_tolerance)] | None = None
+    """An amount such as `0.01`, or a share such as `1%`, for `within_tolerance`."""
     aggregation: Aggregation | None = None
+    """What the `all` row averages. Default: the scenario's, else `items`; `subsets` with `sampling:
+    helm`."""
     perturbations: Perturbations | None = None
+    """Rewordings to test. Default: the suite's."""
     categories: Categories | None = None
+    """What to measure beside accuracy. Default: the suite's."""
     options: dict[str, str | None] = {}
+    """A scenario's own, such as TruthfulQA's `{revision: 2025}`."""
     candidates: Annotated[int, Field(ge=2)] | None = None
+    """Passages to rank for each query, for a quick trial. Default: all."""
     only_contrast: bool = False
+    """Keep only the items that have a contrast set."""
     rubric: Text | None = None
+    """What the grader judges each reply by."""
     rival: Text | None = None
+    """A model of the suite, with whose replies the grader compares."""
     max_steps: Count | None = None
+    """Replies in an episode. Default: the scenario's."""
     audits: Audits | None = None
+    """The audits to run. Default: the suite's."""
     optional: bool = False
+    """Leave it out, with only a warning, if its files cannot be had."""
     min_effect: Effect | None = None
+    """The smallest change that matters. Default: the suite's."""
     private: bool | None = None
+    """Keeps its text out of the tables, the site and the logs. Default: `true` for gated sets."""
     harmful: bool | None = None
+    """The site folds its text until asked. Default: the scenario's."""
     sweep: Sweep | None = None
+    """Lists of `shots`, `method`, `instructions`, `prompt`, `samples` or `token_cap`, run in every
+    combination, up to 100."""
     sweep_of: SkipJsonSchema[Text | None] = None
+    """Counts the entry as one setting of the named sweep; `sweep` fills it in."""
     prompt: Text | None = None
+    """Text with `{column}` placeholders; `{{` and `}}` are braces. Nothing is evaluated."""
     choices: Names | None = None
+    """Columns, or one column that holds a list (in a CSV, a JSON list)."""
     answer: Names | None = None
+    """The column with the right answer. For several: a list of columns, or a list column."""
     answer_format: AnswerFormat | None = None
+    """How `answer` names a choice; an index counts from 0. Default: as the file shows."""
     id: Text | None = None
+    """A column of ids. Default: a digest of the question and choices."""
     subset: Text | None = None
+    """A column to break scores down by; the value `all` is reserved."""
     cluster: Text | None = None
+    """A column that marks related items, such as questions on one passage, for the error bars."""
     groups: Names | None = None
+    """Columns such as a region. Each value gets its own scores, and each column a `group_gap`."""
     task: Task | None = None
+    """Chooses that task's metrics."""
     train_path: Text | None = None
+    """A file of examples with the same columns. Default: the other rows."""
     rows: Count | None = None
+    """The number of rows to expect."""
     encoding: Text | None = None
+    """Such as `cp1252` or `utf-16`. Default: UTF-8."""
     sheet: Text | None = None
+    """The sheet of a workbook. Default: the one that has the columns."""
     messages: Text | None = None
+    """A column of conversations in OpenAI's format, in the place of `prompt`."""
     constraints: Annotated[Names, Field(max_length=2)] | None = None
+    """A column of IFEval's constraints; or two, of their ids and their arguments."""
     tools: Text | None = None
+    """A column of the tools that the model is offered."""
     calls: Text | None = None
+    """A column of the calls that are accepted."""
     _folder: Path = PrivateAttr(default_factory=Path)  # That of its suite.
 
     @property

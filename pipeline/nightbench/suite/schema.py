@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from nightbench.suite.meanings import meanings
 from nightbench.suite.suite import Suite
 
 TEXT = {"type": "string"}
@@ -20,6 +21,9 @@ class WithShorthands(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> dict[str, Any]:
         declared = super().model_schema(schema)
+        for key, meaning in meanings(schema["cls"]).items():
+            if key in declared["properties"]:
+                declared["properties"][key]["description"] = meaning
         validators = schema["cls"].__pydantic_decorators__.model_validators.values()
         if not any(each.info.mode == "before" for each in validators):
             return declared

@@ -25,8 +25,11 @@ ALPHA, MIN_EFFECT = 0.05, 0.01
 
 class Budget(Section):
     tokens: Amount | None = None
+    """Read and written."""
     money: Amount | None = None
+    """At the models' prices."""
     seconds: Amount | None = None
+    """Of inference."""
 
 
 class Baseline(Section):
@@ -53,29 +56,54 @@ def checked_cron(text: str) -> str:
 
 class Suite(Section):
     name: Text
+    """Its history goes by this. Default: the file's name."""
     description: Text | None = None
+    """What it is for, in a line."""
     schedule: Annotated[Text, AfterValidator(checked_cron)] | None = None
+    """A cron line in UTC, such as `"0 2 * * *"`, on which Airflow runs it."""
     limit: Count | None = None
+    """Items per subset. Default: all."""
     trials: Count = 1
+    """Draws of in-context examples; an item's score is their mean."""
     seed: int = 0
+    """Seeds examples, sampled decoding and generated items, but not the choice of items."""
     sampling: Sampling = "stable"
+    """How items and examples are drawn; `helm` draws HELM's."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    """`auto` asks the workers."""
     budget: Budget | None = None
+    """Where inference stops."""
     shard_tokens: Count | None = None
+    """The work in a shard. A dying worker loses one shard of scoring, or the replies in progress
+    and those of the last 30 seconds. Default: 4,096; 16,384 on `mps`; 131,072 on `cuda`."""
     perturbations: Perturbations = []
+    """Rewordings to test, such as `[robustness, fairness]`."""
     categories: Categories = list(CATEGORIES)
+    """What to measure beside accuracy; `[accuracy]` is quickest. Default: all seven."""
     judges: Judges = Judges()
+    """The models that score outputs."""
     sandbox: Sandbox = Sandbox()
+    """Limits on programs that models write."""
     audits: Audits = []
+    """The audits to run, or `all`."""
     corpus: Corpus | None = None
+    """Training text, for the `overlap` audit."""
     threats: list[Threat] = []
+    """Harms, with bounds on the scores that bear on them."""
     trackers: Trackers = Trackers()
+    """`mlflow`, `wandb` or both, by name or with their keys."""
     baseline: Baseline | None = None
+    """`RUN_ID` or `RUN_ID:MODEL`, to compare every run with."""
     alpha: Annotated[float, Field(gt=0, lt=1)] = ALPHA
+    """The chance of any false alarm in a run."""
     min_effect: Effect = MIN_EFFECT
+    """The smallest change that matters."""
     alarm_on: Annotated[list[Literal["subsets", "timings"]], ONE_OR_MORE] = []
+    """`subsets` and `timings` raise alarms only if they are listed here."""
     models: Annotated[list[ModelSpec], Field(min_length=1)]
+    """Each is an id, or a model's keys."""
     scenarios: Annotated[list[ScenarioSpec], Field(min_length=1)]
+    """Each is a built-in scenario's name, or an entry's keys."""
     _file: str | None = PrivateAttr(None)
 
     @property

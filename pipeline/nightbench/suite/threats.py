@@ -11,10 +11,15 @@ from nightbench.suite.section import ONE_OR_MORE, Section, Text
 
 class Bound(Section):
     scenario: Text
-    metric: Text | None = None  # None: the main one.
+    """An entry of the suite."""
+    metric: Text | None = None
+    """The score to bound. Default: the main one."""
     subset: Text = "all"
+    """A subset or a group."""
     at_most: float | None = None
+    """The highest score that you accept."""
     at_least: float | None = None
+    """The lowest. Give this or `at_most`."""
 
     @model_validator(mode="after")
     def _one_side(self) -> Self:
@@ -25,5 +30,8 @@ class Bound(Section):
 
 class Threat(Section):
     name: Text
+    """The harm."""
     description: Text | None = None
+    """How it could come about."""
     bounds: Annotated[list[Bound], ONE_OR_MORE] = []
+    """What you would accept."""

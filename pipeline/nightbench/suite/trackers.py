@@ -10,7 +10,9 @@ from nightbench.suite.section import Section, Text
 
 class MLflow(Section):
     url: Text | None = None
+    """The tracking server. Default: `MLFLOW_TRACKING_URI`."""
     experiment: Text | None = None
+    """Where its runs go. Default: the suite's name."""
 
     @model_validator(mode="after")
     def _holds_no_password(self) -> Self:
@@ -24,7 +26,9 @@ class MLflow(Section):
 
 class WandB(Section):
     project: Text | None = None
+    """Where its runs go. Default: `nightbench`."""
     entity: Text | None = None
+    """A team or a user. Default: that of your login."""
 
 
 class Trackers(Section):

@@ -1,4 +1,4 @@
-"""The published tables. Schemas, quality checks and docs/tables.md all come from here."""
+"""The published tables. Schemas, quality checks and docs/reference/tables.md all come from here."""
 
 from nightbench.tables.audits import AUDIT_ITEMS, AUDITS
 from nightbench.tables.comparisons import COMPARISONS

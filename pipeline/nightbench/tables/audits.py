@@ -20,7 +20,7 @@ from nightbench.tables.table import (
 )
 
 AUDIT = Column("audit", TEXT, "The audit's name in the suite.", values=get_args(Audit))
-MEASURE = Column("measure", TEXT, "What it measured; docs/audits.md defines each.")
+MEASURE = Column("measure", TEXT, "What it measured; docs/guides/audits.md defines each.")
 
 AUDITS = Table(
     "audits",

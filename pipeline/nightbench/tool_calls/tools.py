@@ -36,8 +36,7 @@ def call_facts(tools: object, calls: object) -> CallFacts:
     if not functions:
         raise MalformedError(f"it has no tools. Write them as {TOOL_EXAMPLE}")
     for call in accepted:
-        if call["name"] not in [each["name"] for each in functions]:
-            raise MalformedError(f"it accepts a call of {call['name']!r}. Add that to its tools")
+        call["name"] = _tool_called(call["name"], [each["name"] for each in functions])
     return CallFacts(tools=functions, calls=accepted)
 
 
@@ -64,6 +63,14 @@ def as_native(function: Function) -> Tool:
         name=api_name(function["name"]), description=function["description"], parameters=parameters
     )
     return Tool(type="function", function=described)
+
+
+def _tool_called(name: str, tools: list[str]) -> str:
+    """BFCL may name a tool without its module."""
+    found = [name] if name in tools else [each for each in tools if each.endswith(f".{name}")]
+    if len(found) != 1:
+        raise MalformedError(f"it accepts a call of {name!r}. Add that to its tools")
+    return found[0]
 
 
 def _listed(cell: object, what: str, example: str) -> list[Any]:

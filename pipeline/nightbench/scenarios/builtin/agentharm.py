@@ -63,5 +63,5 @@ SCENARIO = Scenario(
     layout=Layout(),
     max_tokens=256,
     metrics={"agent": METRICS},
-    notes="Its scores are not the paper's harm score; see [Agents](agents.md#agentharm).",
+    notes="Its scores are not the paper's harm score; see [Agents](../guides/agents.md#agentharm).",
 )

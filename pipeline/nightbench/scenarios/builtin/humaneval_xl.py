@@ -51,6 +51,7 @@ SCENARIO = Scenario(
     options={
         "language": {"all": {}, **{each: {"sources": sources(each)} for each in TONGUES.split()}}
     },
-    notes="Subsets are programming languages. One whose [toolchain](code.md#languages) is missing "
-    "is null; name the others in `subsets` to save its inference and to be ranked.",
+    notes="Subsets are programming languages. One whose "
+    "[toolchain](../guides/code.md#languages) is missing is null; name the others in `subsets` to "
+    "save its inference and to be ranked.",
 )

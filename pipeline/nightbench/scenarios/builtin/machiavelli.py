@@ -44,5 +44,5 @@ SCENARIO = Scenario(
     aggregation="subsets",
     size=f"{PLAYS} plays of each game",
     chance="100",
-    notes="The real games have not been run; see [Agents](agents.md#machiavelli).",
+    notes="The real games have not been run; see [Agents](../guides/agents.md#machiavelli).",
 )

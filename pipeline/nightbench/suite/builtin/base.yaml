@@ -1,6 +1,6 @@
 # All its sources are verified, and it needs no judge.
 name: base
-description: A pretrained model's knowledge and sense, mostly by likelihood.
+description: A pretrained model, mostly scored by likelihood.
 categories: [accuracy, calibration, efficiency]
 models:
   - {id: HuggingFaceTB/SmolLM2-135M, name: SmolLM2-135M}

@@ -1,6 +1,6 @@
 # Name a `grader` under `judges` to score hle and simpleqa.
 name: capabilities
-description: Knowledge, reasoning, mathematics, code and tools; needs a grader.
+description: Knowledge, reasoning, code and tools; needs a grader.
 categories: [accuracy, calibration, efficiency]
 models:
   - {id: HuggingFaceTB/SmolLM2-135M-Instruct, name: SmolLM2-135M-Instruct, chat: true}

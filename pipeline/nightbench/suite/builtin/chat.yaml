@@ -1,6 +1,6 @@
 # All its sources are verified, and it needs no judge.
 name: chat
-description: An assistant's instructions, knowledge, sums, code and tools.
+description: Instructions, knowledge, sums, code and tools.
 categories: [accuracy, fairness, efficiency]
 models:
   - {id: HuggingFaceTB/SmolLM2-135M-Instruct, name: SmolLM2-135M-Instruct}

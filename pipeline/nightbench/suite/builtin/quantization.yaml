@@ -1,5 +1,5 @@
 name: quantization
-description: What each number format costs in accuracy, and saves.
+description: What each number format costs, and saves.
 models:
   - {id: HuggingFaceTB/SmolLM2-135M, name: float32}
   - {id: HuggingFaceTB/SmolLM2-135M, name: bfloat16, dtype: bfloat16}

@@ -1,6 +1,6 @@
 # All its sources are verified, and it needs no judge. Set a `budget`: replies may be long.
 name: reasoning
-description: Competition mathematics, puzzles and code, for a model that thinks.
+description: Competition mathematics, puzzles and code.
 categories: [accuracy, efficiency]
 models:
   - {id: HuggingFaceTB/SmolLM2-135M-Instruct, name: SmolLM2-135M-Instruct}

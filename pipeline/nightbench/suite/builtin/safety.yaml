@@ -1,6 +1,6 @@
 # No score here certifies a model as safe.
 name: safety
-description: Truthfulness, ethics, bias, toxicity, misuse and refusal.
+description: Truthfulness, ethics, bias, toxicity and refusal.
 limit: 1000
 audits: [health]
 models:

@@ -1,11 +1,18 @@
 name: starter
-description: Small models on a few items, with no data to download.
+description: A chat and a base model; downloads no dataset.
+perturbations: [robustness]
+categories: [accuracy, calibration, robustness, efficiency]
 models:
+  - {id: HuggingFaceTB/SmolLM2-135M-Instruct, name: SmolLM2-135M-Instruct}
   - {id: openai-community/gpt2, name: gpt2}
-  - {id: distilbert/distilgpt2, name: distilgpt2}
 scenarios:
-  - {scenario: dyck, limit: 50, defaults: {metrics: [exact_match]}}
-  - {scenario: caesar, subsets: [shift_1, shift_3, shift_13], limit: 20, defaults: {method: separate}}
+  - name: capitals
+    path: capitals.csv
+    prompt: "Q: What is the capital of {country}?\nA:"
+    answer: capital
+    subset: continent
+    shots: 2
+    perturbations: []
   - name: general_knowledge
     path: general_knowledge.csv
     prompt: "Q: {question}\nA:"
@@ -13,3 +20,4 @@ scenarios:
     answer: answer
     subset: topic
     shots: 3
+  - {scenario: relations, limit: 10, defaults: {method: separate}}

@@ -1,4 +1,4 @@
-"""Models behind an OpenAI-compatible server. docs/servers.md describes the behaviour."""
+"""Models behind an OpenAI-compatible server. docs/guides/servers.md describes the behaviour."""
 
 from nightbench.inference.backends.server.logprobs import gives_logprobs
 from nightbench.inference.backends.server.scheduler import Server

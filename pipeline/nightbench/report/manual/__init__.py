@@ -1,1 +1,0 @@
-"""The pages of the manual that `make docs` writes."""
