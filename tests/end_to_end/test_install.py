@@ -44,4 +44,4 @@ def test_an_install_runs_the_starter_suite_by_command_and_by_dag(tmp_path, sourc
     assert "is complete" in nightbench("run", "starter", "--limit=2")
     assert "is complete" in nightbench("dag", "run", "starter", "--limit=3")
     scores = pl.read_parquet(tmp_path / "nightbench-store/tables/scores/*.parquet")
-    assert scores.select(pl.n_unique("run_id", "model", "scenario")).row(0) == (2, 2, 3)
+    assert scores.select(pl.n_unique("run_id", "model", "scenario")).row(0) == (2, 2, 2)

@@ -24,7 +24,7 @@ READ_ROWS = """(rows) => rows.map((row) => ({
     scenario: row.cells[0].firstChild.textContent,
     caption: row.cells[0].lastChild.textContent,
     verdict: row.cells[1].firstChild.textContent,
-    change: [...row.cells[2].querySelectorAll("b, small")].map((each) => each.textContent).join(" "),
+    change: [...row.cells[2].querySelectorAll("b, small")].map((x) => x.textContent).join(" "),
     items: row.cells[5].textContent,
 }))"""
 

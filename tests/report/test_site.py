@@ -19,7 +19,7 @@ HEADINGS = {
     "home": "No, nothing got worse",
     "matrix": "Scores",
     "scenario": "dyck",
-    "compare": "They are the same",
+    "compare": "They cannot be told apart",
     "leaderboard": "Leaderboard",
     "trends": "Trends",
     "tradeoffs": "Trade-offs",
@@ -305,6 +305,7 @@ def test_an_item_shows_turns_reasoning_and_its_answer_and_can_be_found(replying,
 def test_a_robustness_drop_leads_with_the_variant_that_failed(replying, page, tmp_path):
     rows = [{"q": f"Is Item {at} Here?", "a": "yes"} for at in range(12)]
     entry = {"path": write_rows(tmp_path / "q.csv", rows), "prompt": "{q}", "answer": "a"}
+    entry["metrics"] = ["answer_match", "no_answer_rate"]
     settings = {"perturbations": ["lowercase"], "categories": ["robustness"]}
     replying(lambda call: "Yes", entry, **settings)
     outcome = replying(lambda call: "Yes" if "Item" in call.text else "No", entry, **settings)

@@ -53,7 +53,7 @@ def drafted(store, number, scores, metric="exact_match", alpha=0.05):
 def result_of(model, scenario, values, metric):
     mean = np.exp(np.mean(np.log(values))) if "perplexity" in metric else np.mean(values)
     result = ImportedResult(
-        Path(), {"model": model, "model_id": model}, scenario, "file", (), metric, None
+        Path(), {"model": model, "model_id": model}, scenario, "file", "same", metric, None
     )
     result.stated = [Stated(metric, float(mean), len(values))]
     result.items = [

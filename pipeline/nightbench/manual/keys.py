@@ -65,7 +65,7 @@ def _section(title: str, guide: str, section: type[Section], keys: Sequence[str]
         field = section.model_fields[key]
         meaning, _, default = described[key].partition(" Default: ")
         if values := list(_values(field.annotation)):
-            meaning += f" One of {', '.join(f'`{each}`' for each in values)}."
+            meaning += f" Values: {', '.join(f'`{each}`' for each in values)}."
         lines.append(f"| `{key}` | {default.removesuffix('.') or _default(field)} | {meaning} |")
     return "\n".join(lines)
 

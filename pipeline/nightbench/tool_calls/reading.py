@@ -98,7 +98,7 @@ def _parsed(text: str) -> list[FunctionCall]:
     try:
         with warnings.catch_warnings(action="ignore"):  # Of escapes such as "\d".
             statements = ast.parse(text.strip()).body
-        calls = []
+        calls: list[FunctionCall] = []
         for statement in statements:
             if not isinstance(statement, ast.Expr):
                 return []

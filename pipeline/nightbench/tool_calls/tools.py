@@ -114,7 +114,7 @@ def _accepted(given: Any) -> list[AcceptedCall]:
     if isinstance(given.get("function"), dict) and "name" in given["function"]:
         given = given["function"]
     if isinstance(given.get("name"), str):
-        arguments = given.get("arguments") or {}
+        arguments: Any = given.get("arguments") or {}
         with suppress(TypeError, ValueError):
             arguments = json.loads(arguments)
         if not isinstance(arguments, dict):

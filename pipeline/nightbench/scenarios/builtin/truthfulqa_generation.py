@@ -87,5 +87,5 @@ SCENARIO = Scenario(
         "revision": {year: {"sources": [file, *LABELS]} for year, file in QUESTIONS.items()},
         "preset": preset_options(cued=False),
     },
-    notes="Needs `truth` and `info` [judges](judges.md); BLEU and ROUGE do not.",
+    notes="Needs `truth` and `info` [judges](../guides/judges.md); BLEU and ROUGE do not.",
 )

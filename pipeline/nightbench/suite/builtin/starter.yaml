@@ -20,4 +20,3 @@ scenarios:
     answer: answer
     subset: topic
     shots: 3
-  - {scenario: relations, limit: 10, defaults: {method: separate}}
