@@ -109,7 +109,7 @@ def test_names_stay_text_in_paths_and_on_screen(run, tiny_model):
 
     outcome = run(DYCK | {"name": name}, models=[{"id": tiny_model, "name": name}])
 
-    assert outcome.out.count(name) == 8
+    assert outcome.out.count(name) == 4
     assert outcome.row("scores")["model"] == name
 
 

@@ -17,9 +17,15 @@ from helpers import QUIZ, ROOT, quiz_rows, write_rows
 from mock_server import reply, serving
 
 PYPROJECT = ROOT / "pyproject.toml"
+PROJECT = tomllib.loads(PYPROJECT.read_text())["project"]
 DECLARED = {
-    canonicalize_name(each.name): each
-    for each in map(Requirement, tomllib.loads(PYPROJECT.read_text())["project"]["dependencies"])
+    canonicalize_name(each.name): each for each in map(Requirement, PROJECT["dependencies"])
+}
+IN_EXTRAS = {
+    canonicalize_name(Requirement(each).name)
+    for extra, requirements in PROJECT["optional-dependencies"].items()
+    if extra != "dev"
+    for each in requirements
 }
 NOT_ON_PYPI = {"nightbench", "_typeshed", "machiavelli"}
 PROVIDERS = ["amazon", "celery", "cncf-kubernetes", "docker", "fab", "http", "postgres", "slack"]
@@ -79,7 +85,9 @@ def test_every_imported_package_is_declared():
     undeclared = [
         module
         for module in modules - sys.stdlib_module_names - NOT_ON_PYPI
-        if not DECLARED.keys() & map(canonicalize_name, distributions.get(module, ()))
+        if not (DECLARED.keys() | IN_EXTRAS).intersection(
+            map(canonicalize_name, distributions.get(module, ()))
+        )
     ]
 
     assert undeclared == []

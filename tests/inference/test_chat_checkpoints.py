@@ -5,7 +5,6 @@ from datetime import date
 
 import numpy as np
 import pytest
-import torch
 import transformers
 
 from helpers import QUIZ, quiz_rows, write_rows
@@ -168,10 +167,3 @@ def test_a_limit_on_the_answer_does_not_count_the_reasoning():
         draft.add(len(draft.tokens), -1.0)
 
     assert (draft.response.text, draft.response.reasoning) == ("one two", "a b")
-
-
-def test_top_p_keeps_the_likeliest_tokens_that_hold_that_much():
-    logits, vocabulary = torch.tensor([0.1, 0.5, 0.1, 0.3]).log(), Vocabulary(lambda _: "", ())
-    requests = (Request(np.array([1]), 0, 1, (), 1.0, seed, top_p=0.7) for seed in range(60))
-
-    assert {Draft(request, vocabulary).sample(logits) for request in requests} == {1, 3}

@@ -79,6 +79,7 @@ def entry_of(settings, folder, **suite_settings):
 def model_of(spec, head=None):
     if spec.served:
         return Model(spec=spec, revision=spec.revision)
+    spec = spec.model_copy(update={"dtype": spec.dtype or "float32"})  # As a plan for a CPU does.
     files = Files("m", "commit", (), "digest")
     checkpoint = Checkpoint(files, files, None, 64, True, False, head or Head())
     return Model(spec=spec, checkpoint=checkpoint, window=64, device="cpu", libraries="torch 1")

@@ -116,7 +116,7 @@ def test_a_template_evaluates_nothing():
         ("quiz.jsonl", json.dumps(ROWS[0]) + '\n{"q": 1,\n', "line 2: not valid JSON"),
         ("quiz.jsonl", '{"q": 1, "q": 2}', "line 1: .*'q' appears twice"),
         ("quiz.parquet", "text", "not a readable Parquet file"),
-        ("quiz.xlsx", "PK", "Save it as CSV"),
+        ("quiz.xlsx", "PK", "not a workbook"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_the_place(name, data, message):

@@ -31,7 +31,7 @@ def sources_of(scenario):
     for values in scenario.options.values():
         for fields in values.values():
             yield from fields.get("sources", ())
-    if scenario.source_for:
+    if scenario.source_for and all(each.url for each in scenario.sources):
         yield scenario.source_for("any")
 
 

@@ -31,7 +31,7 @@ def statuses(outcome):
     return dict(outcome.table("coverage")["category", "status"].rows())
 
 
-def test_a_csv_of_written_answers_gets_all_seven(run, tickets, tiny_judges):
+def test_a_csv_of_written_answers_gets_all_seven(run, nightbench, tickets, tiny_judges):
     outcome = run(tickets, perturbations=BOTH, judges=tiny_judges)
 
     assert statuses(outcome) == dict.fromkeys(CATEGORIES, "measured")
@@ -42,7 +42,8 @@ def test_a_csv_of_written_answers_gets_all_seven(run, tickets, tiny_judges):
     assert all(
         each.startswith("Ticket: ") and each.endswith("\nTeam:") for each in prompts.values()
     )
-    assert all(category in outcome.out for category in CATEGORIES)
+    summary = nightbench("summary").out
+    assert all(category in summary for category in CATEGORIES)
 
 
 def test_coverage_says_why_a_cell_is_empty(run, tmp_path):

@@ -15,6 +15,7 @@ from nightbench.metrics.scoring import Scoring
 from nightbench.prompts.layout import Layout
 from nightbench.run.plan import Entry, Plan, PlannedJudge
 from nightbench.suite.judges import Role
+from nightbench.suite.models import STORED_FOR_ALL
 
 # Raise this when a change to the wording of conversations, or to the reader, moves scores.
 CONVERSATION_VERSION = 1
@@ -99,6 +100,8 @@ def judge_identity(judge: PlannedJudge) -> object:
         return None
     weights = judge.model.weights_digest or (judge.spec.id, judge.spec.revision)
     settings = named(judge.spec, *JUDGE_KEYS) | named_if_set(judge.spec, "temperature", "top_p")
+    # As it was planned. A served judge has none, and counts as of the usual one.
+    settings["dtype"] = judge.model.spec.dtype or STORED_FOR_ALL["dtype"]
     if judge.model.head.kind != "generator":
         settings |= named_if_set(judge.spec, "window")
     return weights, settings

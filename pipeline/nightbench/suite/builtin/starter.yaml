@@ -8,7 +8,7 @@ models:
 scenarios:
   - name: capitals
     path: capitals.csv
-    prompt: "Q: What is the capital of {country}?\nA:"
+    prompt: "What is the capital of {country}?"
     answer: capital
     subset: continent
     shots: 2

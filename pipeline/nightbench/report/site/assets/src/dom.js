@@ -41,6 +41,10 @@ export function small(...children) {
   return element("small", {}, children);
 }
 
+export function unbroken(...children) {
+  return element("span", { class: "unbroken" }, children);
+}
+
 // A tone is "good", "warn", "bad" or "".
 export function badge(text, tone = "") {
   return element("span", { class: `tag ${tone}` }, text);

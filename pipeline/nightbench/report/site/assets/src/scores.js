@@ -6,7 +6,7 @@ import { bold, element, small, withoutBackticks } from "./dom.js";
 import { flagBadge, flagsOn } from "./flags.js";
 import { asWords, directionArrow, formatInterval, formatNumber } from "./format.js";
 import { pick } from "./rows.js";
-import { formatAmount, metricWithUnit } from "./units.js";
+import { formatAmount, unitInWords } from "./units.js";
 
 // The columns that identify a score within a run.
 export const SCORE_KEY = ["model", "scenario", "subset", "perturbation", "metric"];
@@ -30,7 +30,7 @@ export function metricWithDirection(score) {
 }
 
 export function metricCaption(score) {
-  return `${metricWithUnit(score)} ${directionArrow(score)}`;
+  return [metricWithDirection(score), unitInWords(score)].filter(Boolean).join(" ");
 }
 
 export function scoreInterval(score) {

@@ -39,7 +39,7 @@ export function formatChange(delta, metric) {
 
 // Empty for a number that has neither a unit nor bounds.
 export function unitInWords({ metric, scale }) {
-  return UNITS[metric]?.words ?? (scale === "share" ? "from 0 to 1" : "");
+  return UNITS[metric]?.words ?? (scale === "share" ? "0\u00a0to\u00a01" : "");
 }
 
 export function metricWithUnit(score) {

@@ -1,6 +1,6 @@
 // One prompt, and what the model made of it.
 
-import { badge, element, folded, small, withCodeSpans } from "../dom.js";
+import { badge, bold, element, folded, small, withCodeSpans } from "../dom.js";
 import { asWords, capitalize, formatCount, formatNumber } from "../format.js";
 import { withAnswerMarked } from "./marking.js";
 
@@ -73,13 +73,15 @@ function shortenedBox(label, text, most, classes = "") {
 
 function outputBox(name, prediction, tone) {
   const { outcome, reasoning } = prediction;
+  const text = element("pre", { class: tone }, outputText(prediction));
+  const isMarked = text.querySelector("mark")?.textContent === prediction.extracted;
   return element(
     "div",
     { class: "reply" },
     small(name, " ", outcome && badge(asWords(outcome), outcome === "answered" ? "" : "warn")),
-    isAnswerWorthShowing(prediction) && small(" read as ", element("b", {}, prediction.extracted)),
+    isAnswerWorthShowing(prediction) && !isMarked && small(" read as ", bold(prediction.extracted)),
     reasoning && folded("Reasoning", element("pre", {}, reasoning)),
-    element("pre", { class: tone }, outputText(prediction)),
+    text,
   );
 }
 

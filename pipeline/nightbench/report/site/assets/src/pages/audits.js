@@ -2,7 +2,7 @@
 
 import { pageAddress, requestedOrFirst } from "../address.js";
 import { controls, dropdown } from "../controls.js";
-import { element, link, note, small, table, withCodeSpans } from "../dom.js";
+import { element, link, note, small, table, unbroken, withCodeSpans } from "../dom.js";
 import { formatNumber } from "../format.js";
 import { itemPath } from "../items/pairs.js";
 import { loadRunData } from "../loading.js";
@@ -48,7 +48,7 @@ function measureRow(row) {
     statusBadge(row.status),
     valueWithInterval(row),
     row.reference != null && formatNumber(row.reference),
-    element("span", { class: "unbroken" }, row.p_value?.toPrecision(2)),
+    unbroken(row.p_value?.toPrecision(2)),
     row.detail && withCodeSpans(row.detail),
   ];
 }

@@ -98,7 +98,9 @@ function answerCard(comparisons, ours, theirs) {
     [count("inconclusive"), "they cannot be told apart on"],
     [count("not_comparable"), "they cannot be compared on"],
   ];
-  const counts = parts.filter(([n]) => n > 0).map(([n, words]) => `${words} ${n}`);
+  const counts = parts
+    .filter(([n]) => n > 0)
+    .map(([n, words]) => `${words} ${n === mains.length && n > 1 ? "all" : n}`);
   return element(
     "section",
     { class: "card answer" },
@@ -152,7 +154,10 @@ async function details(comparisons, ours, theirs, params) {
     paired[0];
   return [
     element("h2", {}, "Main scores"),
-    note(`${ours.name} minus ${theirs.name}, on the items that both have, with 95% intervals.`),
+    note(
+      `${ours.name} minus ${theirs.name}, on the items that both have, with 95% intervals.`,
+      " A verdict also allows for the number of scores that are tested.",
+    ),
     differenceTable("Main scores", mains, ours, theirs),
     others.length > 0 &&
       folded("Other categories", differenceTable("Other categories", others, ours, theirs)),

@@ -116,7 +116,7 @@ function describeVerdicts(comparisons) {
   const counts = countBy(verdicts, "verdict").map(
     ({ value, count }) => `${count.toLocaleString("en")} ${asWords(value)}`,
   );
-  return `Of ${formatCount(comparisons.length, "comparison")}: ${counts.join(", ")}.`;
+  return `${formatCount(comparisons.length, "comparison")} with the runs before: ${counts.join(", ")}.`;
 }
 
 function failedModels(models) {

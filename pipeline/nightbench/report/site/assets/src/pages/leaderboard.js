@@ -3,7 +3,7 @@
 import { amendAddress } from "../address.js";
 import { categoriesIn, categoryWithUnit } from "../categories.js";
 import { textField } from "../controls.js";
-import { badge, bold, element, note, setChildren, small, table } from "../dom.js";
+import { badge, bold, element, note, setChildren, small, table, unbroken } from "../dom.js";
 import {
   capitalize,
   directionArrow,
@@ -112,7 +112,7 @@ function standingsTable(rates, weights, costs) {
     formatRankRange(standing.rankLow, standing.rankHigh),
     formatPercent(standing.chanceFirst),
     standing.isPareto && badge("Pareto set", "good"),
-    ...where(costs, { model: standing.model }).map(({ cost }) => formatCost(cost)),
+    ...where(costs, { model: standing.model }).map(({ cost }) => unbroken(formatCost(cost))),
   ]);
   const headings = ["Model", "Rank", "Merit", "95% of ranks", "Chance of being first", "Trade-off"];
   if (costs.length > 0) {

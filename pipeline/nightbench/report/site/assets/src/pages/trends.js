@@ -4,7 +4,7 @@ import { pageAddress, requestedOrFirst } from "../address.js";
 import { categoriesIn } from "../categories.js";
 import { checkpointSection } from "../checkpoints.js";
 import { controls, dropdown, modelDropdown } from "../controls.js";
-import { badge, element, link, note, spreadRow, table } from "../dom.js";
+import { badge, element, link, note, spreadRow, table, unbroken } from "../dom.js";
 import { formatCount } from "../format.js";
 import { loadData, loadRunData } from "../loading.js";
 import { distinct, findWhere, where } from "../rows.js";
@@ -115,7 +115,7 @@ function incidentSection(spans, places) {
     return [heading, note("There were none.")];
   }
   const runLink = ({ run_id }) =>
-    link(pageAddress("home", { run: run_id }), runLabel(places.get(run_id).run));
+    link(pageAddress("home", { run: run_id }), unbroken(runLabel(places.get(run_id).run)));
   const rows = spans
     .slice(0, INCIDENTS_LISTED)
     .map(({ first, last }) => [

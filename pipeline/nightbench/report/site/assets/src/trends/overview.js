@@ -18,6 +18,7 @@ export function overview(points, spans, models, places, by) {
     const ownSpans = spansOn(spans, scenario);
     const openCount = ownSpans.filter(({ last }) => last.state === "open").length;
     const values = own.map((point) => point.value).sort((one, other) => one - other);
+    const range = new Set([values[0], values.at(-1)].map(formatNumber));
     const card = element(
       "a",
       { class: "card glance", href: pageAddress("trends", { scenario, by }) },
@@ -26,7 +27,7 @@ export function overview(points, spans, models, places, by) {
         openCount > 0 && badge(`${formatCount(openCount, "incident")} open`, "bad"),
       ),
       plot(own, ownSpans, models, toX),
-      small(`Main score from ${formatNumber(values[0])} to ${formatNumber(values.at(-1))}`),
+      small(`Main score: ${[...range].join(" to ")}`),
     );
     return { card, openCount };
   });
