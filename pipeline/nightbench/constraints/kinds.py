@@ -55,7 +55,7 @@ def letter_count(
 
 
 def in_language(reply: str, language: Language) -> bool:
-    return any(map(str.isalpha, reply)) and text.language_of(reply) == language
+    return any(map(str.isalpha, reply)) and text.may_be_in(reply, language)
 
 
 def sentence_count(reply: str, relation: Relation, num_sentences: NonNegativeInt) -> bool:

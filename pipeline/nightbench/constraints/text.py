@@ -1,5 +1,6 @@
 """The words, sentences and language of a reply. None of these needs a download or a seed."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ LANGUAGES = """
     ar bg bn ca cs da de el en es et fa fi fr gu he hi hr hu id it ja kn ko lt lv mk ml mr ne nl no
     pa pl pt ro ru sk sl sq sv sw ta te th tl tr uk ur vi zh
 """
+FAR_LIKELIER = 20  # Times.
 
 
 def words(text: str) -> list[str]:
@@ -26,9 +28,12 @@ def sentences(text: str) -> list[str]:
     return list(_sentence_splitter().tokenize(text))
 
 
-def language_of(text: str) -> str:
-    """Its ISO 639-1 code."""
-    return str(_identifier().classify(text.lower())[0])
+def may_be_in(text: str, language: str) -> bool:
+    """Unless another is far likelier. A word alone would then pass for any, so it must lead."""
+    logprobs = dict(_identifier().rank(text.lower()))
+    likeliest = max(logprobs, key=logprobs.__getitem__)
+    is_close = logprobs[likeliest] - logprobs[language] < math.log(FAR_LIKELIER)
+    return bool(language == likeliest or (is_close and len(words(text)) > 1))
 
 
 @cache
