@@ -24,6 +24,7 @@ METALS = ["lead", "A rare earth", "tin", "I and II only"]
         ("The correct choice is **C**.", "C"),
         ("The best answer is option C, because A is too soft.", "C"),
         ("Answer: C (not B)", "C"),
+        ("Answer: A) is wrong, so C", None),
         ("Answer: C. B is wrong.", "C"),
         ("Answer: tin", "C"),
         ("Answer: A rare earth", "B"),
@@ -151,6 +152,15 @@ def test_options_past_z_have_two_letters():
         ("It is between $18 and $20.", None),
         ("Answer: 17, 18, 19", None),
         ("Answer: 18-20", None),
+        ("Réponse : 40 ou 41", None),
+        ("Antwort: 40 Euro oder 41 Euro", None),
+        ("答案是40个或41个", None),
+        ("答え: 280ではなく、281", "281"),
+        ("答え: 1人あたり9個", "9"),
+        ("答案: 3天共20元", "20"),
+        ("After 3 days, she has 5 left.", "5"),
+        ("Answer: $62! \\cdot 2$", None),
+        ("\\boxed{5!}", None),
         ("I do not know.", None),
     ],
 )
@@ -204,6 +214,9 @@ def test_a_label(reply, label):
         ("\\boxed{4 \\text{ or } 5}", "4", False),
         ("Answer: $-\\frac{1}{2}$", "\\frac{1}{2}", False),
         ("Answer: (1, 2)", "(2, 1)", False),
+        ("\\boxed{5!}", "5", False),
+        ("\\boxed{5!}", "120", True),
+        ("Answer: $62!\\cdot 2$", "62", False),
     ],
 )
 def test_mathematics(reply, gold, right, compared):
@@ -277,6 +290,13 @@ def test_short_text(reply, text):
 )
 def test_spellings_that_a_fair_reader_accepts(answer, gold, right):
     assert matches([("text", answer, gold, "What of Norway and Apollo 11?")]) == [right]
+
+
+@pytest.mark.parametrize("reply", ["Rome? No. Milan.", "Rome! Just kidding, it is Milan."])
+def test_an_answer_that_was_taken_back_does_not_count(reply):
+    answer = read_answer(reply, Form("text"))
+
+    assert matches([("text", answer, gold, "") for gold in ("Rome", "Milan")]) == [False, True]
 
 
 def test_what_a_sets_answers_hold_does_not_end_one():

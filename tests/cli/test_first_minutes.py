@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from helpers import write_lines
 from nightbench import __version__, api
 from nightbench.errors import InputError
-from nightbench.report.turns import turns_of
+from nightbench.prompts.turns import turns_of
 from nightbench.suite.reading import built_in_suites, load_suite
 from scripted import right, scripted_model
 

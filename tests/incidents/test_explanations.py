@@ -84,6 +84,19 @@ def test_the_leading_sentence_names_the_cause(broken_by, change, sentence):
     assert RIGHT not in examples["output"]
 
 
+def test_a_cap_that_the_good_night_met_too_is_not_blamed(night):
+    def publish(name, answers):
+        replies = [f"Answer: {each}\n\n" + "and so on " * 30 for each in answers]
+        entry = {"metrics": None, "max_tokens": 20}
+        settings = {"columns": lambda at: {"answer": "42"}, "model": {"chat": True}}
+        return night(name, {"m": {"quiz": replies}}, entry=entry, **settings)
+
+    publish("good", [42] * ITEMS)
+    incident = publish("broken", [17, 42] * (ITEMS // 2)).row("incidents")
+
+    assert (incident["n_cut_off"], incident["n_wrong"]) == (0, ITEMS // 2)
+
+
 @pytest.mark.full
 def test_a_loss_on_long_prompts_is_found(broken_by):
     incident = broken_by(lambda at: WRONG if at % 7 == 0 else None).row("incidents")

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import date, time
 
 import polars as pl
 import pytest
@@ -147,6 +148,30 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(replying, tmp_pa
 
     assert outcome.table("predictions")["gold_answers"].to_list() == [["12"], ["0.5"]]
     assert outcome.values("answer_match") == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "typed", "reply"),
+    [
+        (date(2024, 3, 1), "dd/mm/yyyy", "2024-03-01", "1 March 2024"),
+        (time(9, 30), "h:mm", "09:30", "9:30"),
+        (0.25, "0%", "25%", "25%"),
+        (7, "000", "007", "007"),
+        (1.5, "0.00", "1.50", "1.5"),
+        (3.14159, "0.00", "3.14159", "3.14159"),
+    ],
+)
+def test_a_cell_is_read_as_it_was_typed(replying, tmp_path, value, number_format, typed, reply):
+    with Workbook(tmp_path / "set.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["q", "a"])
+        sheet.write(1, 0, "Item?")
+        sheet.write(1, 1, value, book.add_format({"num_format": number_format}))
+
+    outcome = replying({"Item": f"Answer: {reply}"}, {"path": str(tmp_path / "set.xlsx"), **PLAIN})
+
+    assert outcome.table("predictions")["gold_answers"].to_list() == [[typed]]
+    assert outcome.values("answer_match") == [1]
 
 
 def test_two_sheets_that_could_be_meant_need_a_choice(replying, tmp_path):

@@ -89,6 +89,24 @@ def test_a_wrong_call_is_wrong(reply):
     assert not calls_match(calls_in(reply), FACTS)
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '[TOOL_CALLS]weather_get[ARGS]{"city": "NYC", "days": 3}',
+        f"```tool_code\nprint(default_api.{CALL})\n```",
+    ],
+)
+def test_mistrals_and_geminis_own_formats_are_read(reply):
+    assert calls_match(calls_in(reply), FACTS)
+
+
+def test_a_garbled_call_is_not_the_lack_of_one(replying, tmp_path):
+    outcome = replying(lambda call: '[weather.get(city="Oslo', own_entry(tmp_path))
+
+    assert outcome.table("predictions")["outcome"].to_list() == ["unread"] * 3
+    assert outcome.values("call_match") == [0, 0, 0]
+
+
 def test_several_calls_match_in_any_order():
     facts = call_facts(TOOL, [{"weather.get": {"city": each}} for each in (["A", "B"], ["A"])])
 

@@ -27,6 +27,7 @@ ALTERNATIVE = re.compile(
 )
 MENTION = re.compile(rf"{WORD}\(?([A-Z])\b|(?<!\w)\(([A-Z])\)|(?<!\S)([A-Z])\)")
 REJECTED = re.compile(r"(?i)\b(?:incorrect|wrong|ruled out|eliminated?|is not|isn't|cannot)\b")
+DISMISSED = re.compile(r"\W*(?:is|would be|seems) (?:wrong|incorrect|not (?:right|correct))\W+so\b")
 FULL_WIDTH = {0xFF21 + at: letter for at, letter in enumerate(LETTERS)}
 LISTED = re.compile(r"(?m)^[ \t]*\(?([A-Z])[.):][ \t]+(.*)$")
 LINE_OF_A_LIST = re.compile(r"[\s*•-]*\(?([A-Z]{1,2})(?:[.):]|\**$)")
@@ -121,6 +122,8 @@ class Options:
         letter = found[1]
         rest = self._after_its_text(letter, line[found.end() :])
         bare = found[0].strip() == letter and rest == line[found.end() :]
+        if DISMISSED.match(rest):
+            return None
         if bare and (alone or letter in "AI") and RUNS_ON.match(rest):
             return None
         sentence = sentences(rest)[0]

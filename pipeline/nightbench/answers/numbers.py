@@ -27,6 +27,14 @@ NUMBER = re.compile(
 SCALES = numerals.SCALES | {"万": 10**4, "亿": 10**8, "億": 10**8}
 UNIT = r"%?(?: [A-Za-z]+){0,2}?"
 ALTERNATIVE = re.compile(rf"{UNIT}[ ,(]*\b(?:or,? {MAYBE}|maybe |perhaps |possibly ){CURRENCY}?")
+# The same in the other languages of MGSM, where a unit may follow with no space before it.
+FOREIGN_ALTERNATIVE = re.compile(
+    r"%?(?: ?[^\W\d]{1,12})?[ ,(\uff0c]*"
+    r"(?:\b(?:oder|ou|o|u|или|либо|au|ama)\b|或者?|还是|または|もしくは|か|หรือ|বা|অথবা|లేదా)"
+    rf"[ 、]*{CURRENCY}?"
+)
+DENIED_AFTER = re.compile(r"[^\W\d]{0,3}(?:ではな|じゃな|ではありません)")
+DENIED_BEFORE = re.compile(rf"(?:不是|并非|\b(?:nicht|pas|non|не|si|sio)|ไม่ใช่) ?{CURRENCY}?$")
 SERIES = re.compile(rf"%?(?: *[,;/\u2013-] *| (?:to|and) |, and | +){CURRENCY}?")
 EXPLANATION = re.compile(
     r"(?i)[,;]? (?:because|since|which|not|rather than|instead of|i\.e\.)\b|, as\b"
@@ -34,10 +42,15 @@ EXPLANATION = re.compile(
 ASIDE = re.compile(r"\((?!(?:or|maybe|perhaps|possibly)\b)[^()]*\)")
 # Beside these, a number is only a part of a formula, a ratio or a duration.
 PART_BEFORE = re.compile(r"(?:\\sqrt\{?|√\(?|\bsqrt\(|\d:|\d hours?(?: and)? )$")
-PART_AFTER = re.compile(r" ?(?:\\sqrt|\\pi|[π√])|\^(?!\{?\\circ)|:\d| hours?(?: and)? \d+ min")
+PART_AFTER = re.compile(
+    r" ?(?:\\sqrt|\\pi|[π√])|! ?[*/}]|\^(?!\{?\\circ)|:\d| hours?(?: and)? \d+ min"
+)
 CIRCUMSTANCE = re.compile(
-    rf"\b(?:on|for|from|with|in|per|after|over|across|to (?:make|sell|buy|fill|get|earn|reach))"
-    rf"(?: the| all| her| his| their)? {CURRENCY}?$"
+    rf"\b(?:on|for|from|with|in|per|after|over|across|to (?:make|sell|buy|fill|get|earn|reach)"
+    rf"|^(?:On|For|In|After|Over|Across))(?: the| all| her| his| their)? {CURRENCY}?$"
+)
+CIRCUMSTANCE_AFTER = re.compile(
+    r"[^\W\d]{1,3}?(?:あたり|当たり|につき|で(?!す)|後|后|内|一?共|总共)"
 )
 STEP = re.compile(r"(?:Step )?\d{1,2}[.):] +(?=\**[A-Z][a-z])")
 
@@ -46,7 +59,9 @@ STEP = re.compile(r"(?:Step )?\d{1,2}[.):] +(?=\**[A-Z][a-z])")
 class Numbers:
     question: str = ""
 
-    def stated(self, text: str) -> Found:
+    def stated(self, text: str, boxed: bool = False) -> Found:
+        if boxed and re.search(r"\d!", text):  # Outside a box, it may be an exclamation.
+            return HEDGE
         if STEP.match(text) and STEP.match(text.partition("\n")[2]):
             return None  # The working follows the cue, and the answer is at its end.
         line = first_line(text)
@@ -77,7 +92,7 @@ class Numbers:
         if GIVES_UP.match(text):
             return HEDGE
         text = _without_explanation(text, closing)
-        found = [each for each in NUMBER.finditer(text) if not is_negated(text, each.start())]
+        found = [each for each in NUMBER.finditer(text) if not _is_denied(each, text)]
         if not found:
             return None
         chosen = self._chosen(found, text, sentence, closing)
@@ -98,14 +113,14 @@ class Numbers:
                     return each
         leads = not re.search(r"\w", text[: found[0].start()])
         calculates = re.match(r"\s*(?:[a-z]+ )?[-+*/=x]", text[found[0].end() :])
-        if leads and not calculates and not closing:
+        if leads and not (calculates or closing or _is_circumstance(found[0], text)):
             return found[0]
         for sign in ("=", r"\b(?:is|are|equals|of|be)"):
             results = [x for x in found if re.search(rf"{sign} *\$?$", text[: x.start()][-20:])]
             if results and (sign == "=" or _value(results[-1]) not in self._given):
                 return results[-1]
         new = [each for each in found if _value(each) not in self._given] or found
-        central = [each for each in new if not CIRCUMSTANCE.search(text[: each.start()][-30:])]
+        central = [each for each in new if not _is_circumstance(each, text)]
         return (central or new)[-1]
 
     @cached_property
@@ -139,7 +154,21 @@ def _has_rival(chosen: re.Match[str], found: list[re.Match[str]], text: str) -> 
             return True
         if ALTERNATIVE.fullmatch(between) and not _converts(between, text[second.end() :]):
             return True
+        if FOREIGN_ALTERNATIVE.fullmatch(between):
+            return True
     return False
+
+
+def _is_denied(number: re.Match[str], text: str) -> bool:
+    before = text[max(0, number.start() - 30) : number.start()]
+    foreign = DENIED_BEFORE.search(before) or DENIED_AFTER.match(text, number.end())
+    return bool(foreign) or is_negated(text, number.start())
+
+
+def _is_circumstance(number: re.Match[str], text: str) -> bool:
+    """As the 3 of "after 3 days", or of "3天共"."""
+    before = text[max(0, number.start() - 30) : number.start()]
+    return bool(CIRCUMSTANCE.search(before) or CIRCUMSTANCE_AFTER.match(text, number.end()))
 
 
 def _converts(after_first: str, after_second: str) -> bool:

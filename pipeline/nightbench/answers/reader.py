@@ -72,7 +72,7 @@ def _reader(form: Form, question: str, choices: Sequence[str]) -> Reader:
 
 
 def _in_statement(statement: Statement, reader: Reader) -> Found:
-    if isinstance(reader, Expressions | ShortText):
+    if isinstance(reader, Numbers | Expressions | ShortText):
         return reader.stated(statement.text, statement.boxed)
     return reader.stated(statement.text)
 

@@ -29,6 +29,10 @@ PREAMBLE = re.compile(
     r"(?:(?:Here(?: is|'s|\u2019s| are)|Below is)\b[^\n:]*:\**\s*"
     r"|[#* ]*(?:Summary|Translation|Headline|Continuation)[* ]*[:\n]\**\s*)?"
 )
+TAKEN_BACK = re.compile(
+    r"\A[^\n.?!]{1,80}[.?!]+ +(?:No|Nope|Wait|Just kidding|I mean|Actually,? no)[,.!:…]+ +"
+    r"(?:(?:wait|sorry|actually)[,.!] +)?"
+)
 FILLER = re.compile(r"(?:Let|Sure|Okay|OK|Hmm|Well|Certainly|Of course|Good question|Thanks|I)\b")
 THUS = re.compile(r"(?:So|Thus|Hence|Therefore)\b")
 IT_IS = re.compile(rf"{THUS.pattern},? (?:it|that) (?:is|was|must be|would be|has to be) ")
@@ -62,6 +66,7 @@ class ShortText:
 
     def unstated(self, reply: str, whole: bool) -> Found:
         reply = PREAMBLE.sub("", reply) or reply
+        reply = TAKEN_BACK.sub("", reply) or reply
         first = paragraphs(reply)[0]
         if GIVES_UP.match(reply) and reply == first and "verb" not in self.keeps:
             return None

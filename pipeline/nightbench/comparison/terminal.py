@@ -6,6 +6,7 @@ from nightbench.comparison.flips import FlipRow
 from nightbench.comparison.verdicts import MOVED
 from nightbench.formats.text_table import if_known, print_line, print_table
 from nightbench.items import ALL, ORIGINAL
+from nightbench.prompts.turns import turns_of
 from nightbench.tables import typed_rows
 from nightbench.tables.comparisons import ComparisonRow
 
@@ -97,11 +98,17 @@ def _flip_cells(row: FlipRow) -> dict[str, str]:
         "scenario": row["scenario"],
         "instance_id": row["instance_id"],
         "score": f"{row['base_value']:.3g} to {row['value']:.3g}",
-        "prompt": quoted_end(row["prompt"]) if row["prompt"] else "",
+        "prompt": _question(row["prompt"]) if row["prompt"] else "",
         "gold": _quoted_start(row["gold_answers"][0]) if row["gold_answers"] else "",
         "before": _quoted_start(row["base_output"]),
         "after": _quoted_start(row["output"]),
     }
+
+
+def _question(prompt: str) -> str:
+    """A plain prompt ends with it, after its examples. A last turn ends with the form wanted."""
+    asked = [turn.text for turn in turns_of(prompt) if turn.role == "user"]
+    return _quoted_start(asked[-1]) if asked else quoted_end(prompt)
 
 
 def _quoted_start(text: str | None) -> str:

@@ -52,7 +52,7 @@ def _leading_clauses(
     happened = WHAT_HAPPENED[fate]
     cap = alike.select(pl.median("tokens")).item()
     if fate == "cut_off" and cap:
-        happened += f" at {cap:,.0f} tokens"
+        happened += f" at {_tokens(cap)}"
     if fate == "unread" and alike["is_empty"].fill_null(False).all():
         happened = "got an empty reply"
     if fate == "wrong" and not alike["is_share"].all():  # A perplexity is never right or wrong.
@@ -73,8 +73,11 @@ def _growth(before: float | None, after: float | None) -> str | None:
     if not (before and after) or 1 / NOTABLE_GROWTH < after / before < NOTABLE_GROWTH:
         return None
     verb = "grew" if after > before else "shrank"
-    unit = "token" if round(before) == 1 else "tokens"
-    return f"the median reply {verb} from {before:,.0f} {unit} to {after:,.0f}"
+    return f"the median reply {verb} from {_tokens(before)} to {after:,.0f}"
+
+
+def _tokens(count: float) -> str:
+    return "1 token" if round(count) == 1 else f"{count:,.0f} tokens"
 
 
 def _examples(lost: pl.DataFrame, fate: str, place: Place | None) -> pl.DataFrame:

@@ -49,14 +49,19 @@ def items_at_stake(
             good_id="instance_id",
             good_output="output",
             good_tokens="tokens",
+            good_fate="fate",
         )
     )
     unscored = pl.col("value").is_null() & (FATE.is_null() | IS_WRONG)
+    # A reply that ran into the cap on the good night too, and scored, is not lost to the cap.
+    always_cut = (FATE == "cut_off") & (pl.col("good_fate") == "cut_off")
+    always_cut &= (pl.col("tokens") >= pl.col("good_tokens")).fill_null(False)
     return (
         items.join(ours, on=PLACE, how="left", maintain_order="left")
         .join(
             theirs, on=["good_subset", "good_id", "perturbation"], how="left", maintain_order="left"
         )
+        .with_columns(fate=pl.when(always_cut).then(pl.lit("wrong")).otherwise(FATE))
         .with_columns(fate=pl.when(unscored).then(pl.lit("failed")).otherwise(FATE))
         .with_columns(FATE.fill_null("wrong"))
     )

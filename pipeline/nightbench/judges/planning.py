@@ -5,6 +5,7 @@ from datetime import date
 
 from nightbench.errors import InputError, NightbenchError, suggest
 from nightbench.inference.models.model import Model
+from nightbench.run.checks import Check, warning
 from nightbench.run.plan import Entry, Plan, PlannedJudge
 from nightbench.suite.judges import JudgeSpec, Role, judge_for
 from nightbench.suite.models import CHAT_KEYS, ModelSpec
@@ -29,6 +30,16 @@ def _planned(plan: Plan, role: Role, freeze: Freeze) -> PlannedJudge:
     except NightbenchError as error:
         return PlannedJudge(spec=spec, error=str(error))
     return PlannedJudge(spec=spec.model_copy(update={"chat": model.spec.chat}), model=model)
+
+
+def missing_judges(plan: Plan) -> list[Check]:
+    """Said before any model is paid to write what nobody can judge."""
+    return [
+        warning("judge_available", plan.judges[role].error, entry.name)
+        for entry in plan.entries
+        for role in entry.scoring.judges
+        if role in entry.scoring.metrics[0].judges
+    ]
 
 
 def judge_spec(suite: Suite, key: str) -> JudgeSpec:

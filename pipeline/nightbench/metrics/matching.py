@@ -26,7 +26,11 @@ ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 FOREIGN_ARTICLE = re.compile(r"(?i)^(?:(?:l[ae]s?|el|los|il|der|die|das) |l['\u2019])")
 MONTH = "|".join(name.lower() for name in calendar.month_name[1:])
 DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-DATE = re.compile(rf"(?i)(?:(?:{MONTH}) {DAY}|{DAY}(?: of)? (?:{MONTH}))(?:,? \d{{4}})?")
+ISO_DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-0?(\d\d?)")
+DATE = re.compile(
+    rf"(?i)(?:(?:{MONTH}) {DAY}|{DAY}(?: of)? (?:{MONTH}))(?:,? \d{{4}})?|{ISO_DATE.pattern}"
+)
+TIME = re.compile(r"0?(\d\d?:\d\d)(?::00)?")
 
 Case = tuple[Kind, str, str, str]  # The form's kind, the answer, a gold answer, the question.
 
@@ -95,6 +99,8 @@ def _same_text(answer: str, gold: str) -> bool:
         answer, gold = (ACCENTS.sub("", unicodedata.normalize("NFD", x)) for x in (answer, gold))
     if DATE.fullmatch(answer) and DATE.fullmatch(gold):
         return _date(answer) == _date(gold)
+    if TIME.fullmatch(answer) and TIME.fullmatch(gold):
+        return TIME.sub(r"\1", answer) == TIME.sub(r"\1", gold)
     if _tokens(answer) == _tokens(gold):
         return True
     ours, theirs = plain(answer).split(), plain(gold).split()
@@ -104,7 +110,9 @@ def _same_text(answer: str, gold: str) -> bool:
 
 
 def _date(text: str) -> list[str]:
-    return sorted(re.findall(rf"\d+|{MONTH}", text.casefold()))
+    if iso := ISO_DATE.fullmatch(text):
+        text = f"{iso[3]} {calendar.month_name[int(iso[2])]} {iso[1]}"
+    return sorted(re.findall(rf"[1-9]\d*|{MONTH}", text.casefold()))
 
 
 def _tokens(text: str) -> list[str]:

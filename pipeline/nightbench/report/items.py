@@ -8,8 +8,8 @@ import polars as pl
 from nightbench.errors import InputError, suggest
 from nightbench.formats.text_table import print_block, print_line
 from nightbench.items import ALL, ORIGINAL, letter_of
+from nightbench.prompts.turns import turns_of
 from nightbench.report.preview import print_prompt
-from nightbench.report.turns import turns_of
 from nightbench.results.headlines import scale_of
 from nightbench.results.published import Published
 from nightbench.tables import INSTANCE_SCORES, PREDICTIONS, SCENARIOS, SCORES

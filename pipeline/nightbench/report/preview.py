@@ -9,7 +9,7 @@ from nightbench.inference.engine.requests import Request
 from nightbench.inference.models.model import Model
 from nightbench.inference.responses import REQUEST, as_requests
 from nightbench.items import ORIGINAL
-from nightbench.report.turns import Turn, turns_of
+from nightbench.prompts.turns import Turn, turns_of
 from nightbench.run.plan import Entry
 from nightbench.run.state import Run
 

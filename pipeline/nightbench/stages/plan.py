@@ -9,7 +9,7 @@ from nightbench.comparison.nightly import check_baseline
 from nightbench.errors import InputError
 from nightbench.functions.scoring import check_functions
 from nightbench.inference.cluster.connection import Cluster
-from nightbench.judges.planning import check_rivals, plan_judges
+from nightbench.judges.planning import check_rivals, missing_judges, plan_judges
 from nightbench.lm_eval_tasks.planning import with_harness_tasks
 from nightbench.planning.entries import freeze_branches, is_at_hand, left_out, planned_entry
 from nightbench.planning.models import decide_asking, say_how_asked
@@ -79,7 +79,7 @@ def plan(
 
     run = Run(store, frozen)
     run.save()
-    warn(left_out(frozen))
+    warn([*left_out(frozen), *missing_judges(frozen)])
     say_how_asked(frozen)
     return run
 

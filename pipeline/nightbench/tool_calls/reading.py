@@ -15,6 +15,11 @@ FENCED = re.compile(r"(?s)(?:```|~~~)\w*\s*(.*?)(?:```|~~~|\Z)")
 # Qwen3-Coder's and its kin's own way.
 TAGGED_CALL = re.compile(r"(?s)<function=([\w.-]{1,200})>(.*?)(?:</function>|\Z)")
 TAGGED_ARGUMENT = re.compile(r"(?s)<parameter=([\w.-]{1,200})>\n?(.*?)\n?(?:</parameter>|\Z)")
+MISTRAL_CALL = re.compile(r"(?:\[TOOL_CALLS\]|\A\s*)([\w.-]{1,200})(?:\[CALL_ID\]\w+)?\[ARGS\]")
+GEMINI_PREFIX = "default_api."
+ATTEMPT = re.compile(
+    r"<tool_call>|<function=|\[TOOL_CALLS\]|\A\W*[\w.]{1,200}\(\w+ ?=|\"arguments\""
+)
 OPENING = re.compile(r"\[\s*[\w.]{1,200}\(|^[ `]*[\w.]{1,200}\(", re.MULTILINE)
 CONSTANTS = {"true": True, "false": False, "null": None}
 LONGEST_CALL, MOST_TRIES = 20_000, 50
@@ -22,7 +27,12 @@ LONGEST_CALL, MOST_TRIES = 20_000, 50
 
 def calls_in(reply: str) -> list[FunctionCall]:
     """Of several lists of calls in Python, the last counts."""
-    return _tagged_calls(reply) or split(reply)[1] or _python_calls(reply)
+    return _tagged_calls(reply) or _mistral_calls(reply) or split(reply)[1] or _python_calls(reply)
+
+
+def is_broken_call(reply: str) -> bool:
+    """It begins a call that cannot be read, which is not the same as making none."""
+    return bool(ATTEMPT.search(reply)) and not calls_in(reply)
 
 
 def written(calls: Sequence[FunctionCall]) -> str:
@@ -78,6 +88,15 @@ def _tagged_calls(reply: str) -> list[FunctionCall]:
     return calls
 
 
+def _mistral_calls(reply: str) -> list[FunctionCall]:
+    calls = []
+    for found in MISTRAL_CALL.finditer(reply):
+        with suppress(ValueError, RecursionError):
+            arguments, _ = json.JSONDecoder().raw_decode(reply, found.end())
+            calls.append(FunctionCall(name=found[1], arguments=arguments))
+    return calls
+
+
 def _python_calls(reply: str) -> list[FunctionCall]:
     for text in [reply, *reversed(FENCED.findall(reply))]:
         if calls := _parsed(text):
@@ -112,10 +131,13 @@ def _parsed(text: str) -> list[FunctionCall]:
 def _call(node: ast.expr) -> FunctionCall:
     if not isinstance(node, ast.Call):
         raise ValueError("no call")
+    name = ast.unparse(node.func)
+    if name == "print" and len(node.args) == 1 and isinstance(node.args[0], ast.Call):
+        return _call(node.args[0])
     # An argument without a name matches no parameter, and so makes the call wrong.
     arguments = {str(at): _value(each) for at, each in enumerate(node.args)}
     arguments |= {str(each.arg): _value(each.value) for each in node.keywords}
-    return FunctionCall(name=ast.unparse(node.func), arguments=arguments)
+    return FunctionCall(name=name.removeprefix(GEMINI_PREFIX), arguments=arguments)
 
 
 def _value(node: ast.expr) -> Any:

@@ -6,7 +6,7 @@ import polars as pl
 
 from nightbench.items import ORIGINAL
 from nightbench.metrics.families import metric_named
-from nightbench.report.turns import turns_of
+from nightbench.prompts.turns import turns_of
 
 ITEM_KEY = ["subset", "instance_id"]
 ROWS_IN_A_CHUNK = 1000

@@ -84,7 +84,8 @@ export function costTable(ours, theirs) {
       .filter((pair) => pair.every((amount) => amount != null));
     if (pairs.length > 0) {
       const [one, other] = [0, 1].map((at) => sum(pairs.map((pair) => pair[at])) / pairs.length);
-      const ratio = other > 0 && `${Number((one / other).toPrecision(3))} times`;
+      const times = Number((one / other).toPrecision(3));
+      const ratio = other > 0 && (times === 1 ? "the same" : `${times} times`);
       rows.push([label, formatAmount(one, metric), formatAmount(other, metric), ratio]);
     }
   }

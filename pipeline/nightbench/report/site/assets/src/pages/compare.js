@@ -108,6 +108,9 @@ function answerCard(comparisons, ours, theirs) {
     element("h1", {}, answer(mains, overall, ours, theirs)),
     counts.length > 0 &&
       paragraph(`Of ${formatCount(mains.length, "scenario")}, ${counts.join(", ")}.`),
+    ["improved", "regressed"].includes(overall) &&
+      count(overall) === 0 &&
+      paragraph("No scenario shows it alone, but their differences together do."),
     unsharedNote(ours, theirs),
     unsharedNote(theirs, ours),
   );
