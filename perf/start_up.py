@@ -21,6 +21,17 @@ def cpu_seconds(command):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def run_seconds(folder, url, store, model):
+    suite = {
+        "categories": "accuracy",
+        "models": [{"id": model, "backend": "openai", "base_url": url}],
+        "scenarios": [{"path": "set.csv", "prompt": "{q}", "answer": "a"}],
+    }
+    (folder / "suite.yaml").write_text(json.dumps(suite))
+    command = [sys.executable, "-m", "nightbench", "run", folder / "suite.yaml"]
+    return cpu_seconds([*command, "--store", folder / store])
+
+
 def main():
     with (
         tempfile.TemporaryDirectory() as temporary,
@@ -28,17 +39,11 @@ def main():
     ):
         folder = Path(temporary)
         (folder / "set.csv").write_text("q,a\n" + "".join(f"{n} + 2?,{n + 2}\n" for n in range(9)))
-        suite = {
-            "categories": "accuracy",
-            "models": [{"id": "m", "backend": "openai", "base_url": url}],
-            "scenarios": [{"path": "set.csv", "prompt": "{q}", "answer": "a"}],
-        }
-        (folder / "suite.yaml").write_text(json.dumps(suite))
-        command = [sys.executable, "-m", "nightbench", "run", folder / "suite.yaml", "--store"]
-        cpu_seconds([*command, folder / "warm"])  # Python compiles what it has not yet imported.
+        run_seconds(folder, url, "warm", "m")  # Python compiles what it has not yet imported.
+        runs = {"A new file": "m", "The same file, another model": "other", "Unchanged": "other"}
         rows = [
-            {"Run": name, "CPU seconds": f"{cpu_seconds([*command, folder / 'store']):.1f}"}
-            for name in ("first", "unchanged")
+            {"Run": name, "CPU seconds": f"{run_seconds(folder, url, 'store', model):.1f}"}
+            for name, model in runs.items()
         ]
     print(markdown(rows))
 
