@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -39,6 +40,13 @@ def test_scenarios_run_by_name_on_a_served_model(nightbench, monkeypatch):
     assert {(call.body["model"], call.authorization) for call in calls} == {
         ("big/model", "Bearer an-invented-key")
     }
+    assert re.findall(r"Missing (\w+)", nightbench("summary").out) == ["calibration"]
+
+
+def test_a_category_that_is_turned_off_is_not_called_missing(nightbench, replying):
+    outcome = replying(lambda _: "Answer: )", {"scenario": "dyck", "limit": 2})
+
+    assert "missing" in outcome.table("coverage")["status"]
     assert "issing" not in outcome.out + nightbench("summary").out
 
 

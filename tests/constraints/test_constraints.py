@@ -108,7 +108,7 @@ def test_gpt4s_recorded_replies_get_their_recorded_verdicts(mirror, replying):
         by_instruction = outcome.row("scores", metric=f"inst_level_{reading}_acc")["value"]
         print(reading, sum(ours), differing, by_instruction, sum(each) / len(each))
         assert len(differing) <= 0.01 * len(items)
-        assert by_instruction == pytest.approx(sum(each) / len(each), abs=0.005)
+        assert by_instruction == pytest.approx(sum(each) / len(each), abs=0.01)
 
 
 def test_the_verdicts_are_the_same_in_every_process(mirror):

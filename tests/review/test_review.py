@@ -68,7 +68,7 @@ def test_a_review_goes_out_blind_and_comes_back_with_its_figures(review, nightbe
     imported = nightbench("review", "import", first, folder / "back.xlsx")
 
     assert imported.status == 0, imported.err
-    sheet = pl.read_excel(folder / "review.xlsx")
+    sheet = pl.read_excel(folder / "review.xlsx", engine="openpyxl")
     assert FORMULA in sheet["output"]
     assert f"'{FORMULA}" in (folder / "review.csv").read_text()
     assert not any(

@@ -13,7 +13,8 @@ export function restoreAddress() {
 }
 
 export function shareAddress() {
-  host?.history.replaceState(host.history.state, "", location.hash);
+  // With its path, since Airflow's page has a <base> to which a hash alone would lead.
+  host?.history.replaceState(host.history.state, "", host.location.pathname + location.hash);
 }
 
 export function followTheme(redraw) {
