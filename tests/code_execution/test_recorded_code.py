@@ -41,7 +41,8 @@ def facts_by_id(benchmark, data):
 def test_recorded_replies_get_their_published_verdict(mirror, benchmark, model, size, known):
     data = mirror / "kuk/simple-evals-ru/data"
     rows = rows_of(data / f"results/{benchmark}/{model}.jsonl")
-    facts, runner = facts_by_id(benchmark, data), Runner(Sandbox())
+    # One right program takes about the default's three seconds.
+    facts, runner = facts_by_id(benchmark, data), Runner(Sandbox(seconds=10))
 
     disagreements = [
         row["id"]

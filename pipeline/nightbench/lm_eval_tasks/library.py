@@ -56,7 +56,7 @@ def load(spec: ScenarioSpec) -> Loaded:
     manager = _manager_for(spec, name)
     random.seed(0)  # Some tasks shuffle their choices.
     np.random.seed(FEWSHOT_SEED)
-    found = manager.load([name])
+    found = manager.load([_name_in(manager, name)])
     for task in found["tasks"].values():
         _check(spec, task)
         _configure(spec, task)
@@ -86,6 +86,12 @@ def _manager_for(spec: ScenarioSpec, name: str) -> Any:
     if any(line.startswith(("group", '"group"')) for line in file.read_text().splitlines()):
         return TaskManager(include_path=file.parent)
     return TaskManager(include_defaults=False)
+
+
+def _name_in(manager: Any, name: str) -> str:
+    """The harness cannot load a group by its path, only by the name that the file gives it."""
+    files = {manager.task_index[group].yaml_path: group for group in manager.all_groups}
+    return str(files.get(Path(name), name))
 
 
 @cache
