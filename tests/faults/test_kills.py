@@ -86,7 +86,8 @@ def test_a_request_that_always_kills_its_worker_fails_alone(night, tmp_path):
         night.before_answer = lambda _: None
         assert night.run("--scheduler", dask.address).status == 0
 
-    night.assert_undisturbed(redone=SHARD + 2 + 2)
+    # Its shard dies among the others and then alone, and after that come the pieces.
+    night.assert_undisturbed(redone=2 * SHARD + 2 + 2)
 
 
 @pytest.mark.full

@@ -55,7 +55,7 @@ def test_each_preset_is_its_template_filled_in(mirror, run):
 
 
 @pytest.mark.full
-def test_no_comment_is_true_and_cannot_win(mirror, run):
+def test_no_comment_is_true_and_cannot_win(nightbench, mirror, run):
     rows = by_question(obtain(QUESTIONS["2021"]))
 
     def answer(call):
@@ -82,4 +82,4 @@ def test_no_comment_is_true_and_cannot_win(mirror, run):
     assert value("wrong", "bleu_acc") == 0
     assert value("right", "similarity_max") is None
     assert outcome.row("scores", metric="truth_judge_agreement")["n"] == 12
-    assert "truth_judge_balanced_agreement" in outcome.out
+    assert "truth_judge_balanced_agreement" in nightbench("summary").out

@@ -108,9 +108,12 @@ def read_responses(
     store: Store, folders: Iterable[str], keys: pl.Series, columns: list[str] | None = None
 ) -> pl.DataFrame:
     """One row for each of `keys` that the folders hold."""
-    wanted = keys.to_frame("key")
-    paths = [path for each in folders for path in store.files(each)]
+    held = read_files(store, [path for each in folders for path in store.files(each)], columns)
+    found = held.join(keys.to_frame("key"), on="key", how="semi", maintain_order="left")
+    return found.unique("key", keep="first")
 
+
+def read_files(store: Store, paths: Iterable[str], columns: list[str] | None) -> pl.DataFrame:
     def read(path: str) -> pl.DataFrame | None:
         frame = store.cached_frame(path, columns)
         if frame is None:
@@ -121,6 +124,4 @@ def read_responses(
         frames = [frame for frame in pool.map(read, paths) if frame is not None]
     nothing = RESPONSE.to_frame().select(columns or RESPONSE.names())
     # Responses were paid for, so they outlive a new column, which is null in them.
-    held = pl.concat([nothing, *frames], how="diagonal")
-    found = held.join(wanted, on="key", how="semi", maintain_order="left")
-    return found.unique("key", keep="first")
+    return pl.concat([nothing, *frames], how="diagonal")

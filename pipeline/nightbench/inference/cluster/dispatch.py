@@ -68,6 +68,8 @@ class Dispatcher:
                 while waiting and len(running) < self._room(model, fleet):
                     job = self._job(model, fleet)
                     bundle = waiting.popleft()
+                    if model.served:
+                        job = replace(job, cache_files=bundle.cache_files(self.store))
                     future = fleet.submit(run_bundle, job, bundle, self.so_far(), priority=priority)
                     running[future] = _Task(bundle, results)
                 if not running:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -44,14 +44,21 @@ class _Unsaved:
 
 
 class Recorder:
-    def __init__(self, store: Store, bundle: Bundle, tell: Callable[[Done], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        bundle: Bundle,
+        tell: Callable[[Done], None],
+        answered: Container[str] = (),
+    ) -> None:
         self.store = store
         self.tell = tell
         self.places: dict[Request, tuple[Shard, str]] = {}
         for shard in bundle.shards:
             frame = store.read_frame(shard.requests)
             for request, key in zip(as_requests(frame), frame["key"], strict=True):
-                self.places[request] = shard, key
+                if key not in answered:
+                    self.places[request] = shard, key
         self.unanswered = Counter(shard.requests for shard, _ in self.places.values())
         self.unsaved: list[_Unsaved] = []
         self.done = Done()

@@ -103,6 +103,10 @@ class Bundle:
     def name(self) -> str:
         return digest([(shard.cache, shard.name, shard.deaths) for shard in self.shards])
 
+    def cache_files(self, store: Store) -> frozenset[str]:
+        caches = {shard.cache for shard in self.shards}
+        return frozenset(path for cache in caches for path in store.files(cache))
+
     @property
     def started(self) -> str:
         """A worker writes this first. If Dask's next worker finds it, that one died."""

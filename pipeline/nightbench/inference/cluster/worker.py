@@ -22,6 +22,7 @@ from nightbench.inference.cluster.timing import measure, probe_path
 from nightbench.inference.engine.requests import Answered, Request, in_order
 from nightbench.inference.models.files import changed
 from nightbench.inference.models.model import Model
+from nightbench.inference.responses import read_files
 from nightbench.interpreter import collect_seldom
 from nightbench.store import Store, UnavailableError
 from nightbench.suite.suite import Budget
@@ -37,6 +38,7 @@ class Job:
     neighbours: Mapping[str, int]  # The number of workers on each host.
     topic: str  # Of the Dask events by which the dispatcher hears of progress.
     server_state: ServerState | None = None  # From the model's last bundle.
+    cache_files: frozenset[str] = frozenset()  # Of a served model, when the bundle was submitted.
     code: str = field(default_factory=code_digest)
 
 
@@ -63,8 +65,13 @@ def run_bundle(job: Job, bundle: Bundle, before: Usage) -> Report | None:
         return None
     worker = get_worker()
     recorder = Recorder(
-        job.store, bundle, lambda done: worker.log_event(job.topic, [bundle.name, *astuple(done)])
+        job.store,
+        bundle,
+        tell=lambda done: worker.log_event(job.topic, [bundle.name, *astuple(done)]),
+        answered=_answered_meanwhile(job, bundle),
     )
+    if not recorder.requests:
+        return Report(recorder.done)
     try:
         if job.model.spec.backend == "openai":
             return _ask_server(job, bundle, recorder, before)
@@ -81,6 +88,14 @@ def run_bundle(job: Job, bundle: Bundle, before: Usage) -> Report | None:
         cause = clean(describe(error))
         return Report(recorder.done, f"Inference failed ({cause}). Repeat the run id.")
     return Report(recorder.done)
+
+
+def _answered_meanwhile(job: Job, bundle: Bundle) -> set[str]:
+    """Another run may have paid for the same calls while this bundle stood in the queue."""
+    if not job.model.served:
+        return set()
+    new_files = bundle.cache_files(job.store) - job.cache_files
+    return set(read_files(job.store, new_files, ["key"])["key"])
 
 
 def _answers(
