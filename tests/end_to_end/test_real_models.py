@@ -64,9 +64,9 @@ def test_nightly_on_llama_server_is_null_only_on_running_text(mirror, run, tmp_p
         pytest.skip("needs llama.cpp's `llama-server` on the path")
     (port,) = free_ports(1)
     command = ["llama-server", "-m", write_gguf(chat_model, tmp_path / "model.gguf"), "--offline"]
-    # The server's own limit on a reply keeps a small model's rambling short.
-    options = ["--host", "127.0.0.1", "--port", port, "-c", 8192, "-np", 1, "-n", 64]
+    options = ["--host", "127.0.0.1", "--port", port, "-c", 8192, "-np", 1, "--threads", 1]
     served = {"id": "m", "backend": "openai", "base_url": f"http://127.0.0.1:{port}/v1"}
+    served["extra_body"] = {"n_predict": 64}  # A small model would ramble to the window's end.
     entries = YAML(typ="safe").load(built_in_suites()["nightly"])["scenarios"]
     entries = [{"scenario": each} if isinstance(each, str) else each for each in entries]
     few = {
