@@ -35,13 +35,14 @@ def facts_by_id(benchmark, data):
         ("humaneval", "10_llama_3_1_8b", 164, []),
         # It never imports `math`, and passed by sharing a process with tests that do.
         ("mbpp", "16_deepseek_v3", 257, [139]),
-        ("mbpp", "15_qwen_2_5_72b", 257, []),
+        # It is right but slow, and timed out in the recording.
+        ("mbpp", "15_qwen_2_5_72b", 257, [123]),
     ],
 )
 def test_recorded_replies_get_their_published_verdict(mirror, benchmark, model, size, known):
     data = mirror / "kuk/simple-evals-ru/data"
     rows = rows_of(data / f"results/{benchmark}/{model}.jsonl")
-    # One right program takes about the default's three seconds.
+    # With the default's three seconds, that slow one would pass on some machines only.
     facts, runner = facts_by_id(benchmark, data), Runner(Sandbox(seconds=10))
 
     disagreements = [

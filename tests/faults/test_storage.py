@@ -13,7 +13,8 @@ from servers import Service, bucket_in, seaweedfs, wait_for
 SHARD = 16
 
 
-@pytest.mark.parametrize("seconds", [0, pytest.param(30, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("seconds", [0, 30])
 def test_s3_away_until_it_is_missed_or_longer(night, tmp_path, monkeypatch, seconds):
     def take_s3_away(_):
         if night.asked["model"] == SHARD + 8:
