@@ -158,7 +158,7 @@ def compare(peer, name, work, folder):
     run = Run.open(open_store(str(folder / name)), "first")
     (table,) = run.result("materialize").requests.values()
     requests = as_requests(run.store.read_frame(table))
-    model = run.store.read_frame("tables/models/first.parquet").row(0, named=True)
+    model = pl.read_parquet(folder / name / "tables/models/first.parquet").row(0, named=True)
     # The peer tokenizes inside its timed calls, so our tokenizing counts as inference too.
     tokenizer, started = AutoTokenizer.from_pretrained(MODEL), time.perf_counter()
     tokenizer([each.prompt + each.continuation for each in requests], verbose=False)
