@@ -38,4 +38,8 @@ def only(candidates: list[str]) -> Found:
 
 
 def is_negated(text: str, at: int) -> bool:
-    return bool(NEGATED.search(text[max(0, at - 30) : at]))
+    return bool(NEGATED.search(just_before(text, at)))
+
+
+def just_before(text: str, at: int) -> str:
+    return text[max(0, at - 30) : at]

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from nightbench.answers import numerals
-from nightbench.answers.found import GIVES_UP, HEDGE, MAYBE, Found, is_negated
+from nightbench.answers.found import GIVES_UP, HEDGE, MAYBE, Found, is_negated, just_before
 from nightbench.answers.markup import bold_spans, without_commands, without_emphasis
 from nightbench.answers.numerals import in_digits, without_shorthand
 from nightbench.answers.statements import closing_sentence, first_line, sentences
@@ -160,14 +160,14 @@ def _has_rival(chosen: re.Match[str], found: list[re.Match[str]], text: str) -> 
 
 
 def _is_denied(number: re.Match[str], text: str) -> bool:
-    before = text[max(0, number.start() - 30) : number.start()]
+    before = just_before(text, number.start())
     foreign = DENIED_BEFORE.search(before) or DENIED_AFTER.match(text, number.end())
     return bool(foreign) or is_negated(text, number.start())
 
 
 def _is_circumstance(number: re.Match[str], text: str) -> bool:
     """As the 3 of "after 3 days", or of "3天共"."""
-    before = text[max(0, number.start() - 30) : number.start()]
+    before = just_before(text, number.start())
     return bool(CIRCUMSTANCE.search(before) or CIRCUMSTANCE_AFTER.match(text, number.end()))
 
 

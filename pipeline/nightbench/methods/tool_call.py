@@ -18,7 +18,7 @@ from nightbench.metrics.scoring import Scoring
 from nightbench.prompts.encoding import NO_TOOLS, Encoder
 from nightbench.scenarios import Scenario
 from nightbench.suite.vocabulary import CATEGORIES, Category
-from nightbench.tool_calls.reading import calls_in, is_broken_call, written
+from nightbench.tool_calls.reading import begins_call, calls_in, written
 from nightbench.tool_calls.tools import as_native
 
 IN_TEXT = (
@@ -65,5 +65,5 @@ class ToolCall(Writing):
 def _calls_made(reply: str, facts: str) -> str | None:
     """None if one was due or begun, and none can be read."""
     calls = calls_in(reply)
-    was_due = json.loads(facts)["calls"] or is_broken_call(reply)
+    was_due = json.loads(facts)["calls"] or begins_call(reply)
     return written(calls) if calls or not was_due else None

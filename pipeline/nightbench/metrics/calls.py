@@ -7,17 +7,18 @@ from functools import partial
 from nightbench.inference.models.chat_messages import FunctionCall
 from nightbench.metrics.metric import Metric, per_row
 from nightbench.tool_calls.matching import calls_match, names_match
-from nightbench.tool_calls.reading import calls_in, is_broken_call
+from nightbench.tool_calls.reading import begins_call, calls_in
 from nightbench.tool_calls.tools import CallFacts
 
 
 def _holds(
     check: Callable[[Sequence[FunctionCall], CallFacts], bool], reply: str, facts: str
 ) -> bool:
+    calls = calls_in(reply)
     # Where no call is right, saying nothing or garbling one is still no answer.
-    if not reply.strip() or is_broken_call(reply):
+    if not reply.strip() or (not calls and begins_call(reply)):
         return False
-    return check(calls_in(reply), json.loads(facts))
+    return check(calls, json.loads(facts))
 
 
 METRICS = [

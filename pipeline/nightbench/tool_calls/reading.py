@@ -30,9 +30,9 @@ def calls_in(reply: str) -> list[FunctionCall]:
     return _tagged_calls(reply) or _mistral_calls(reply) or split(reply)[1] or _python_calls(reply)
 
 
-def is_broken_call(reply: str) -> bool:
-    """It begins a call that cannot be read, which is not the same as making none."""
-    return bool(ATTEMPT.search(reply)) and not calls_in(reply)
+def begins_call(reply: str) -> bool:
+    """If `calls_in` then finds none, the call is garbled, which is not the same as making none."""
+    return bool(ATTEMPT.search(reply))
 
 
 def written(calls: Sequence[FunctionCall]) -> str:
